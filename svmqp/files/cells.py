@@ -1,0 +1,111 @@
+"""From delimited text or a workbook to rows of cells, all still text."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from svmqp.errors import InputError
+from svmqp.files.text import File, read_bytes
+
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?")
+MISSING = re.compile(r"|\?|-|n/?a|<na>|null|[-+]?(nan|inf|infinity)|#(n/a|name\?|[a-z/0]+!)", re.IGNORECASE)
+COMMENT = re.compile(r"\s*(#+ |#+$|```)")
+SPACES = " "  # as a separator, any run of white space
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number, written with a decimal point or a decimal comma."""
+    return NUMBER.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell is empty, or is one of the marks that programs write for no value."""
+    return MISSING.fullmatch(cell) is not None
+
+
+def split_lines(lines: Sequence[str], file: File) -> tuple[list[Row], list[Row], str]:
+    """The rows that hold anything, the comments split in the same way, and the separator."""
+    data = ["" if COMMENT.match(line) else line for line in lines]
+    filled = [line for line in data if line.strip()]
+    separator = _separator(filled[:: len(filled) // 250 + 1])
+    comments = [
+        Row(number, _split_line(line.lstrip("# "), separator))
+        for number, line in enumerate(lines, 1)
+        if line.startswith("# ")
+    ]
+    return [row for row in _rows(data, separator, file) if any(row.cells)], comments, separator
+
+
+def _rows(lines: Sequence[str], separator: str, file: File) -> Iterator[Row]:
+    start = 0
+    while start < len(lines):
+        end = start + 1
+        if separator != SPACES and re.search(f'(^|[{separator}]) *"[^"]*$', lines[start]):
+            quotes = lines[start].count('"')
+            while quotes % 2:  # a quoted cell may hold line breaks
+                if end == len(lines):
+                    raise InputError(f"{file}, line {start + 1}: a quotation mark is never closed. Remove or close it.")
+                quotes += lines[end].count('"')
+                end += 1
+        yield Row(start + 1, _split_line("\n".join(lines[start:end]), separator))
+        start = end
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    if separator == SPACES:
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)] if '"' in line else line.split()
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # stray quotes or an enormous cell: the table will refuse the row, with its line
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+def _separator(sample: Sequence[str]) -> str:
+    """The separator that lays bare the most numbers."""
+    splits = {mark: [_split_line(line, mark) for line in sample] for mark in (";", "\t", "|", ",", SPACES)}
+    numbers = {mark: [sum(map(is_number, cells)) for cells in rows] for mark, rows in splits.items()}
+
+    def words(mark: str) -> int:
+        return sum(sum(map(bool, cells)) for cells in splits[mark]) - sum(numbers[mark])
+
+    def widths(mark: str) -> list[int]:
+        return [len(cells) for cells, count in zip(splits[mark], numbers[mark], strict=True) if count]
+
+    def found(mark: str) -> tuple[int, int]:
+        counts = [count for cells, count in zip(splits[mark], numbers[mark], strict=True) if len(cells) > 1]
+        return sum(counts), len(counts)
+
+    best = max(";\t|,", key=found)
+    if found(best)[0] == 0 and sum(numbers[SPACES]) > 0 and 2 * found(best)[1] < len(sample):
+        return SPACES
+    # Spaces also split a label such as "class 1", so more numbers alone do not speak for them.
+    clearer = found(SPACES)[0] > found(best)[0] and words(SPACES) < words(best)
+    aligned_by_tabs = best == "\t" and len(set(widths(best))) > 1 and len(set(widths(SPACES))) == 1
+    return SPACES if clearer or aligned_by_tabs else best
+
+
+def split_workbook(file: File) -> list[Row]:
+    """The rows that hold anything, in the first visible sheet that holds a number."""
+    import openpyxl  # slow to import, and seldom needed
+
+    stream = io.BytesIO(read_bytes(file))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and other parts that hold no data
+            sheets = openpyxl.load_workbook(stream, data_only=True).worksheets
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise InputError(f"{file} is not an xlsx workbook, or is damaged ({error}). Save it again.") from None
+    for sheet in sheets:
+        cells = (["" if value is None else str(value).strip() for value in row] for row in sheet.values)
+        rows = [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
+        if sheet.sheet_state == "visible" and any(is_number(cell) for row in rows for cell in row.cells):
+            return rows
+    return []

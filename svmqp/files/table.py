@@ -1,0 +1,98 @@
+"""A rectangle of text cells, and its columns as numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from svmqp.errors import InputError
+from svmqp.files.cells import Row, is_missing, is_number
+from svmqp.files.header import extent, find_header
+from svmqp.files.text import File
+
+UNNAMED = re.compile(r"|Unnamed: [\d.]+")
+THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    file: File
+    cells: np.ndarray  # of str objects
+    lines: Sequence[int]
+    names: tuple[str, ...] | None = None
+    separator: str = ""
+
+    @property
+    def width(self) -> int:
+        return self.cells.shape[1]
+
+    def name(self, column: int) -> str:
+        """How a message, or a flag, names the column."""
+        return repr(self.names[column]) if self.names else str(column + 1)
+
+    def refuse(self, row: int, column: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.file}, line {self.lines[row]}, column {self.name(column)}: {problem}")
+
+    def numbers(self, columns: Sequence[int], remedy: str = "") -> np.ndarray:
+        """The columns as finite floats. In the remedy for a cell that is not one, {0} is its column."""
+        cells = self.cells[:, columns]
+        try:
+            values = cells.astype(float)
+            if np.isfinite(values).all() and "_" not in "".join(cells.flat):  # Python reads 1_2 as 12
+                return values
+        except ValueError:
+            pass
+        values = np.empty(cells.shape)
+        for (row, k), cell in np.ndenumerate(cells):
+            values[row, k] = float(cell.replace(",", ".").replace("−", "-")) if is_number(cell) else np.nan
+            if not np.isfinite(values[row, k]):
+                kind = "a finite number" if is_missing(cell) or is_number(cell) else "a number"
+                problem = f"{cell[:40]!r} is not {kind}" if cell else "the cell is empty"
+                advice = remedy.format(self.name(columns[k]))
+                self.refuse(
+                    row, columns[k], f"{problem}. Write a plain number there, or remove the line. {advice}".strip()
+                )
+        self._check_commas(columns)
+        return values
+
+    def _check_commas(self, columns: Sequence[int]) -> None:
+        """Commas were read as decimal marks. Refuse them where they might mark thousands."""
+        commas = [(row, k) for k in columns for row, cell in enumerate(self.cells[:, k]) if "," in cell]
+        if not commas:
+            return
+        cells = [cell for cell in self.cells.flat if is_number(cell)]
+        point = next((cell for cell in cells if "." in cell), None)
+        cell = self.cells[commas[0]]
+        remedy = "Write numbers with one kind of decimal mark, and no mark for thousands."
+        if point:
+            self.refuse(*commas[0], f"{cell!r} has a comma, but {point!r} in the same file has a point. {remedy}")
+        if self.separator != ";" and all(THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
+            self.refuse(*commas[0], f"the comma in {cell!r} may mark decimals or thousands. {remedy}")
+
+
+def make_table(rows: list[Row], comments: list[Row], separator: str, file: File) -> Table:
+    """The table in these rows, without titles, empty margins or an unnamed index."""
+    names, body, width = find_header(rows, comments, separator) if rows else (None, [], 0)
+    if not body:
+        raise InputError(f"{file} has no rows of data. It needs a line of numbers for each point.")
+    for line, row in body:
+        if len(row) < width or extent(row) > width:
+            raise InputError(
+                f"{file}, line {line}: expected {width} cells, as in the rest of the table, but found "
+                f"{min(len(row), extent(row))}. Correct the line or remove it."
+            )
+    cells = np.array([row[:width] for _, row in body], dtype=object)
+    first = 0
+    while first < width - 1 and _is_margin(names[first] if names else None, cells[:, first]):
+        first += 1
+    named = names and tuple(" ".join(name.split()) or f"column {k}" for k, name in enumerate(names[first:], 1))
+    return Table(file, cells[:, first:], [line for line, _ in body], named or None, separator)
+
+
+def _is_margin(name: str | None, cells: np.ndarray) -> bool:
+    """Whether a column at the left is empty, or is an index: unnamed in a header, and not measurements."""
+    if name is None:
+        return not any(cells)
+    return bool(UNNAMED.fullmatch(name)) and all(cell.isdigit() or not is_number(cell) for cell in cells)

@@ -1,0 +1,45 @@
+"""From a file, compressed or not, to its bytes and its lines."""
+
+import bz2
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from svmqp.errors import InputError
+
+File = str | os.PathLike[str]
+
+DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".bz2": bz2.decompress}
+
+
+def suffix(file: File) -> str:
+    """The extension under any compression: ".csv" for "iris.csv.gz"."""
+    path = Path(file)
+    return (path.with_suffix("") if path.suffix.lower() in DECOMPRESS else path).suffix.lower()
+
+
+def read_bytes(file: File) -> bytes:
+    path = Path(file)
+    try:
+        return DECOMPRESS.get(path.suffix.lower(), bytes)(path.read_bytes())
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged, or is not what its name says ({error})"
+        raise InputError(f"Cannot read {file}: {cause}.") from None
+
+
+def read_lines(file: File, encoding: str = "utf-8") -> list[str]:
+    """The lines of a text file, without their ends or a byte-order mark. Line k is item k − 1."""
+    stream = io.BytesIO(read_bytes(file))
+    remedy = "Name its encoding with --encoding (encoding= in Python), such as cp1252 or utf-16."
+    try:
+        text = io.TextIOWrapper(stream, encoding=encoding).read()
+    except LookupError:
+        raise InputError(f"There is no text encoding {encoding!r} to read {file} with. {remedy}") from None
+    except UnicodeError:
+        raise InputError(f"{file} is not {encoding} text. {remedy}") from None
+    if "\0" in text:
+        raise InputError(f"{file} holds zero bytes, so it is not {encoding} text. {remedy}")
+    return text.removeprefix("\ufeff").removesuffix("\n").split("\n")
