@@ -1,5 +1,6 @@
 """Which columns of a table are features, and which is the target. Columns count from 0 here, from 1 for users."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from svmqp.errors import InputError
@@ -10,8 +11,9 @@ Column = str | int
 
 
 def folded(text: object) -> str:
-    """The text without its case and its spaces."""
-    return "".join(str(text).split()).casefold()
+    """The text without its case, its spaces and its invisible characters."""
+    letters = unicodedata.normalize("NFC", str(text).casefold())
+    return "".join(letter for letter in letters if letter.isprintable() and letter != " ")
 
 
 def choose(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from svmqp.files.cells import SPACES, Row, is_missing, is_number
 
 TARGET_NAMES = {"class", "label", "target"}
-UNIT = re.compile(r"|\(.*\)|\[.*\]")
+UNIT = re.compile(r"-*|\(.*\)|\[.*\]")
 TOP = 50  # the rows in which the header is sought
 
 
@@ -26,24 +26,27 @@ def find_header(rows: list[Row], comments: list[Row], separator: str) -> tuple[l
         return rows[0].cells[: extent(rows[0].cells)], rows[1:], extent(rows[0].cells)
     width = Counter(map(extent, reversed(sample))).most_common(1)[0][0]
     sample = [cells for cells in sample if extent(cells) == width]
-    numeric = [k for k in range(width) if 2 * sum(is_number(cells[k]) for cells in sample) >= len(sample)]
+    numeric = {k for k in range(width) if 2 * sum(is_number(cells[k]) for cells in sample) >= len(sample)}
 
     def is_data(cells: list[str]) -> bool:
-        in_place = sum(is_number(cell) for k, cell in enumerate(cells) if k in places)
+        in_place = sum(is_number(cell) for k, cell in enumerate(cells) if k in numeric)
         return 2 * in_place > len(numeric) or all(is_number(cell) for cell in cells if cell)
 
     def is_header(cells: list[str]) -> bool:
         fits = width <= extent(cells) <= len(sample[-1]) or _lacks_row_names(cells, sample)
-        named = [cell for k, cell in enumerate(cells) if k in places and not is_missing(cell)]
-        return fits and 2 * len(named) >= len(numeric) and not any(map(is_number, cells))
+        named = [cell for k, cell in enumerate(cells) if k in numeric and not is_missing(cell)]
+        has_label = any(cell and cell == row[k] for row in sample for k, cell in enumerate(cells[:width]))
+        damaged = has_label and all(re.search(r"(^|\W)\d", cell) for cell in named)  # such as "about 5,yes"
+        return fits and 2 * len(named) >= len(numeric) and not damaged and not any(map(is_number, cells))
 
     def is_title(cells: list[str]) -> bool:
         if separator == SPACES:
-            return len(cells) != width and 2 * sum(map(is_number, cells)) <= len(cells)
+            return len(cells) != width and 2 * sum(map(is_number, cells)) + is_number(cells[0]) <= len(cells)
+        if separator == "," and len(cells) == 1 and all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in sample):
+            return False  # it may as well be the name of one column with decimal commas
         text = [cell for cell in cells if cell]
         return len(text) == 1 and not is_number(text[0])
 
-    places = set(numeric)
     start = next((k for k, row in enumerate(rows[:TOP]) if is_data(row.cells)), 0)
     above = [row for row in rows[:start] if not all(UNIT.fullmatch(cell) for cell in row.cells)]
     headers = [k for k, row in enumerate(above) if is_header(row.cells)]
@@ -65,8 +68,8 @@ def find_header(rows: list[Row], comments: list[Row], separator: str) -> tuple[l
 
 
 def _lacks_row_names(names: list[str], sample: list[list[str]]) -> bool:
-    """R writes no name, not even an empty one, above its row numbers."""
-    counts = [cells[0] for cells in sample] == [str(k + 1) for k in range(len(sample))]
+    """R's write.table and a printed DataFrame have no cell, not even an empty one, above the row numbers."""
+    counts = any(all(cells[0] == str(k) for k, cells in enumerate(sample, first)) for first in (0, 1))
     return counts and 1 < len(names) == extent(sample[0]) - 1 and all(names)
 
 

@@ -1,5 +1,7 @@
 """The target column, as labels or as numbers."""
 
+import re
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -17,7 +19,7 @@ def read_target(table: Table, column: int, task: str | None, known: tuple[Any, .
     """The targets. `known` holds the training file's labels, when this is a test file."""
     if task == "regression":
         return table.numbers([column], f"Regression needs a numeric target. {OTHER_COLUMN}")[:, 0]
-    cells = list(table.cells[:, column])
+    cells = [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in table.cells[:, column]]
     counts = Counter(cells)
     spelling = {folded(label): label for label in known or () if isinstance(label, str)}
     words = [cell for cell in counts if not is_number(cell)]
@@ -29,7 +31,7 @@ def read_target(table: Table, column: int, task: str | None, known: tuple[Any, .
         y = table.numbers([column])[:, 0]
         return y.astype(int) if np.all((y == np.round(y)) & (np.abs(y) < 2**53)) else y
     if known is None:
-        _refuse_strays(table, column, counts, words)
+        _refuse_strays(table, column, cells, words)
     for cell in counts:
         first = spelling.setdefault(folded(cell), cell)
         if first != cell and first not in (known or ()):
@@ -51,9 +53,12 @@ def _is_class(mark: str, counts: Counter[str], known: dict[str, str]) -> bool:
     return folded(mark) in known or (mark == "-" and "+" in counts)
 
 
-def _refuse_strays(table: Table, column: int, counts: Counter[str], words: list[str]) -> None:
+def _refuse_strays(table: Table, column: int, cells: list[str], words: list[str]) -> None:
     """A word that appears once, among numbers or where a header would be, is more likely a slip than a class."""
-    cells = list(table.cells[:, column])
+    counts = Counter(cells)
+    for word in words:
+        if len(words) < len(counts) and re.fullmatch(r"\W?[\d., ]*\d[.,]\d+\W?", word):  # (1.5), 1.5- or 1,400.5
+            table.refuse(cells.index(word), column, f"{word!r} is not a plain number, like the others. Correct it.")
     if len(words) == 1 and counts[words[0]] == 1 and len(counts) > 2:
         table.refuse(cells.index(words[0]), column, f"{words[0][:40]!r} is the only word among numbers. Correct it.")
     others = [count for cell, count in counts.items() if cell != cells[0]]
