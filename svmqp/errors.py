@@ -12,7 +12,11 @@ class InputError(SvmqpError, ValueError):
 
 
 class BackendError(SvmqpError):
-    """The backend gave no answer to a problem that it accepted."""
+    """The backend gave no answer to a problem that it accepted. `claim` is the status that it gave."""
+
+    def __init__(self, message: str, claim: str | None = None) -> None:
+        super().__init__(message)
+        self.claim = claim
 
 
 class NotSeparableError(SvmqpError):

@@ -1,0 +1,1 @@
+"""Data files, example problems and saved models."""

@@ -1,0 +1,1 @@
+"""The checker: it judges an answer from the data alone, and knows no solver."""

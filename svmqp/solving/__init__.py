@@ -1,0 +1,1 @@
+"""From a formulation and data to a checked solution."""

@@ -1,0 +1,147 @@
+"""Numbers as the rest of the package wants them: finite float64, in a dense or a CSR matrix."""
+
+import math
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from svmqp.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a csr_array
+
+ROUNDING = 4 * float(np.finfo(float).eps)
+"""What rounding may do to a sum, relative to the sizes of its terms."""
+
+
+def as_matrix(X: Any, name: str = "X") -> Matrix:
+    """A copy of X with one row a point. A flat list is one feature."""
+    if sp.issparse(X):
+        matrix = sp.csr_array(X, copy=True)
+        matrix.sum_duplicates()
+        matrix.data = _floats(matrix.data, name)
+    else:
+        matrix = _floats(X, name)
+    if matrix.ndim == 1:
+        matrix = dense(matrix)[:, None]
+    if matrix.ndim != 2:
+        raise InputError(f"{name} has {matrix.ndim} dimensions. Give a table with one row a point.")
+    if 0 in matrix.shape:
+        raise InputError(f"{name} has no {'columns' if matrix.shape[0] else 'rows'}. Give a table with data in it.")
+    if not np.isfinite(matrix.data if sp.issparse(matrix) else matrix).all():
+        entries = sp.coo_array(matrix)
+        k = np.flatnonzero(~np.isfinite(entries.data))[0]
+        raise _not_finite(name, entries.data[k], _place(X, (entries.row[k], entries.col[k])))
+    return matrix
+
+
+def as_vector(values: Any, name: str, length: int) -> Array:
+    """A copy of one finite number a point."""
+    vector = one_per_row(_floats(values, name), name, length)
+    for row in np.flatnonzero(~np.isfinite(vector))[:1]:
+        raise _not_finite(name, vector[row], f"row {row}")
+    return vector
+
+
+def one_per_row(values: Array, name: str, length: int) -> Array:
+    """Flatten a single row or column, which would otherwise broadcast to n × n."""
+    if values.ndim == 0 or values.size != max(values.shape):
+        raise InputError(f"{name} has shape {values.shape}. Give one value for each of the {length} rows of X.")
+    if values.size != length:
+        raise InputError(f"X has {length} rows but {name} has length {values.size}. Give one value a row.")
+    return values.reshape(-1)
+
+
+def require_number(name: str, value: Any, *, above: float | None = None, least: float = -math.inf) -> None:
+    """Refuse a parameter that is not a finite number in its range."""
+    wanted = f" above {above:g}" if above is not None else f" of at least {least:g}" if least > -math.inf else ""
+    real = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not real or value < least or (above is not None and value <= above):
+        raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Any, advice: str = "") -> None:
+    """Refuse a parameter that is not one of a few."""
+    if isinstance(value, bool) or value not in tuple(choices):
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}. {advice}".strip())
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A DataFrame's column names, unless they are just pandas's numbering."""
+    columns = list(getattr(X, "columns", ()))
+    return tuple(map(str, columns)) if columns != list(range(len(columns))) else None
+
+
+def dense(A: Matrix) -> Array:
+    return A.toarray() if sp.issparse(A) else np.asarray(A)
+
+
+def squared_norms(A: Matrix) -> Array:
+    return np.asarray(A.multiply(A).sum(axis=1)).ravel() if sp.issparse(A) else np.einsum("ij,ij->i", A, A)
+
+
+def typical_point(X: Matrix) -> Array:
+    """A centre for the data: each column's median in a sample, so that mostly empty columns stay empty."""
+    sample = X[:: max(1, X.shape[0] // 32)]
+    count = sample.shape[0]
+    common = np.flatnonzero(np.asarray((sample != 0).sum(axis=0)).ravel() > count // 2)
+    centre = np.zeros(X.shape[1])
+    centre[common] = np.sort(dense(sample[:, common]), axis=0)[count // 2]
+    return centre
+
+
+def shifted(X: Matrix, origin: Array) -> Matrix:
+    """X seen from another origin."""
+    if not origin.any():
+        return X
+    if sp.issparse(X):
+        return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None, :])
+    return X - origin
+
+
+def with_columns(X: Matrix, *columns: Array) -> Matrix:
+    """X with more columns on its right."""
+    extra = np.column_stack(columns)
+    return sp.hstack([X, sp.csr_array(extra)], format="csr") if sp.issparse(X) else np.hstack([X, extra])
+
+
+def read_only(values: Any) -> Any:
+    if isinstance(values, np.ndarray):
+        values = values.view()
+        values.flags.writeable = False
+    return values
+
+
+def _floats(values: Any, name: str) -> Array:
+    try:
+        cells = np.asarray(dense(values) if sp.issparse(values) else values)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length. Give every row the same columns.") from None
+    if cells.dtype.kind in "cmM":
+        raise InputError(f"{name} holds {cells.dtype} values. Give real numbers.")
+    try:
+        return np.array(cells, dtype=float, order="C")
+    except (TypeError, ValueError, OverflowError):
+        for index, cell in np.ndenumerate(cells):
+            try:
+                float(cell)
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(
+                    f"{name} has {str(cell)!r} at {_place(values, index)}, which is not a number. "
+                    "Encode it as numbers or drop it."
+                ) from None
+        raise InputError(f"{name} is not a table of numbers.") from None
+
+
+def _place(table: Any, index: tuple[Any, ...]) -> str:
+    if len(index) < 2:
+        return f"row {index[0] if index else 0}"
+    names = column_names(table)
+    return f"row {index[0]}, column {repr(names[index[1]]) if names else index[1]}"
+
+
+def _not_finite(name: str, value: float, place: str) -> InputError:
+    return InputError(f"{name} has {'NaN' if np.isnan(value) else 'infinity'} at {place}. Fill it in or drop the row.")

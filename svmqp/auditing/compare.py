@@ -1,0 +1,155 @@
+"""Primal against dual, and backend against backend."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp import backends
+from svmqp.errors import BackendError, InputError
+from svmqp.formatting import Summary, interval, number
+from svmqp.formulations import Formulation
+from svmqp.formulations.base import require_room
+from svmqp.solving.settings import Settings
+from svmqp.solving.solution import Solution
+from svmqp.solving.solve import data_for, solve_data
+
+AGREEMENT = 1e-4  # of the objective, and of the spread of the decision values
+COLUMNS = ["solver", "side", "claim", "verdict", "objective", "gap_before", "gap", "w_distance", "b_distance",
+           "alpha_distance", "decision_distance", "n_support", "iterations", "seconds", "error"]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Summary):
+    """One problem, solved as primal and as dual on each backend.
+
+    `agree` says that some answer is certified and that every answer has its objective and decision values.
+    `table` has a row a run, with distances to `best`. `notes` says the rest in words.
+    """
+
+    agree: bool
+    notes: tuple[str, ...]
+    best: Solution | None
+    solutions: tuple[Solution, ...]
+    rows: tuple[dict[str, Any], ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.rows), columns=COLUMNS).astype({"n_support": "Int64", "iterations": "Int64"})
+
+    def _headline(self) -> str:
+        certified = sum(s.status == "optimal" for s in self.solutions)
+        verdict = "The answers agree" if self.agree else "The answers differ" if certified else "No answer is certified"
+        return f"{verdict}: {certified} of {len(self.rows)} runs are certified optimal."
+
+    def _table(self) -> pd.DataFrame:
+        return self.table.drop(columns="error").set_index(["solver", "side"])
+
+    def _notes(self) -> Iterable[str]:
+        return self.notes
+
+
+def compare(
+    svm: Formulation,
+    X: Any,
+    y: Any = None,
+    solvers: Sequence[str] | None = None,
+    raw: bool = False,
+    *,
+    sample_weight: Any = None,
+    tol: float = 1e-8,
+    time_limit: float | None = None,
+) -> Comparison:
+    """Solve both sides on each backend (all that are installed, unless named). A backend that fails is a row."""
+    data = data_for(svm, X, y, sample_weight)
+    require_room(data, "primal")  # a fault of the problem itself is an error, not a row for every backend
+    svm.standard_form(data)
+    names = backends.solvers() if solvers is None else [solvers] if isinstance(solvers, str) else list(solvers)
+    if not names:
+        raise InputError("solvers is empty. Name some, or give None for all that are installed.")
+    runs: list[tuple[Settings, Solution | Exception]] = []
+    for name in names:
+        for side in ("primal", "dual"):
+            settings = Settings(side=side, solver=name, tol=tol, time_limit=time_limit, raw=raw)
+            try:
+                runs.append((settings, solve_data(svm, data, settings)))
+            except (BackendError, InputError) as error:
+                runs.append((settings, error))
+
+    solutions = tuple(outcome for _, outcome in runs if isinstance(outcome, Solution))
+    best = min(solutions, key=lambda s: (not s.kkt.ok, s.kkt.violation, abs(s.kkt.gap)), default=None)
+    rows = tuple(_row(settings, outcome, best) for settings, outcome in runs)
+    agree = best is not None and best.kkt.ok and all(_same_answer(s, best) for s in solutions)
+    return Comparison(agree, tuple(_in_words(solutions, best, rows)), best, solutions, rows)
+
+
+def _row(settings: Settings, s: Solution | Exception, best: Solution | None) -> dict[str, Any]:
+    run = {"solver": settings.solver, "side": settings.side}
+    if not isinstance(s, Solution) or best is None:
+        return run | {"claim": getattr(s, "claim", None), "verdict": "failed", "error": str(s)}
+    return run | {
+        "claim": s.solver_status,
+        "verdict": s.status,
+        "objective": s.objective,
+        "gap_before": s.unpolished_gap,
+        "gap": s.kkt.gap,
+        "w_distance": _w_distance(s, best),
+        "b_distance": abs(s.b - best.b),
+        "alpha_distance": _multiplier_distance(s, best),
+        "decision_distance": abs(_decision(s) - _decision(best)).max(),
+        "n_support": len(s.support),
+        "iterations": s.iterations,
+        "seconds": s.seconds,
+        "error": None,
+    }
+
+
+def _decision(s: Solution) -> np.ndarray:
+    return s.kkt.columns["f"]
+
+
+def _w_distance(s: Solution, best: Solution) -> float:
+    """‖w − w′‖ in feature space: its square is ΔβᵀKΔβ."""
+    if s.w is not None and best.w is not None:
+        return float(np.linalg.norm(s.w - best.w))
+    assert s.data is not None
+    return float(np.sqrt(max(s.data.gram().times(s.beta - best.beta).norm2, 0)))
+
+
+def _multiplier_distance(s: Solution, best: Solution) -> float:
+    return max((float(abs(s.multipliers[name] - best.multipliers[name]).max()) for name in best.multipliers), default=0)
+
+
+def _same_answer(s: Solution, best: Solution) -> bool:
+    """Equal objectives, and equal decision values but for a shift that the bias is free to make."""
+    difference = _decision(s) - _decision(best)
+    low, high = best.b_interval
+    shift = np.clip(np.median(difference), low - best.b, high - best.b)
+    size = np.ptp(_decision(best)) + 1e-3 * max(abs(_decision(best)).max(), abs(best.b), 1e-3)
+    close = abs(s.objective - best.objective) <= AGREEMENT * (abs(best.objective) or 1e-3)
+    return bool(close and abs(difference - shift).max() <= AGREEMENT * size)
+
+
+def _in_words(solutions: tuple[Solution, ...], best: Solution | None, rows: Sequence[dict[str, Any]]) -> Iterator[str]:
+    def named(some: Iterable[Solution]) -> str:
+        return ", ".join(f"{s.solver} ({s.side})" for s in some)
+
+    if best is not None:
+        optimal = [s for s in solutions if s.kkt.ok]
+        largest = max((abs(values).max() for values in best.multipliers.values()), default=0)
+        if others := [s for s in optimal if _multiplier_distance(s, best) > AGREEMENT * largest]:
+            yield (
+                f"The multipliers of {named(others)} differ from those of {named([best])}, and all are optimal: "
+                "α is not unique here, though w is. The support vectors may differ too."
+            )
+        if best.kkt.ok and best.b_interval[0] < best.b_interval[1]:
+            found = ", ".join(dict.fromkeys(number(round(s.b, 9), 4) for s in optimal))
+            yield f"The bias is not unique: every b in {interval(best.b_interval)} is optimal. These runs gave {found}."
+        doubted = [s for s in solutions if s.solver_status == "optimal" and not s.kkt.ok]
+        if wrong := [s for s in doubted if best.kkt.ok and not _same_answer(s, best)]:
+            yield f"Claimed optimal, but wrong: {named(wrong)}."
+        if unconfirmed := [s for s in doubted if s not in wrong]:
+            yield f"Claimed optimal, but not confirmed at tolerance {best.kkt.tol:g}: {named(unconfirmed)}."
+    yield from (f"{row['solver']} ({row['side']}) failed. {row['error']}" for row in rows if row["error"])

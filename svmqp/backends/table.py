@@ -1,0 +1,146 @@
+"""One entry a backend: how it spells a tolerance and a limit, and what it needs to be told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import cvxpy as cp
+from cvxpy.reductions.solvers.defines import INSTALLED_SOLVERS
+
+from svmqp.errors import InputError
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    module: str | None = None
+    tolerances: Mapping[str, float] = field(default_factory=dict)  # option → its value, as a multiple of tol
+    tightest: float = 1e-12  # below this it refuses or fails
+    time_limit: str | None = None
+    iteration_limit: str | None = None
+    tuning: Mapping[str, Any] = field(default_factory=dict)  # left out when raw
+    only: tuple[str, ...] | None = None  # all its options, if it would ignore others in silence
+
+    def options(self, tol: float, time_limit: float | None, raw: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords for `Problem.solve`. The user's own come last, and win."""
+        options = {}
+        if not raw:
+            options = {name: max(share * tol, self.tightest) for name, share in self.tolerances.items()}
+            options |= self.tuning
+        if time_limit is not None:
+            if self.time_limit is None:
+                able = [name for name in solvers() if backend(name).time_limit]
+                raise InputError(f"{self.name} cannot honour a time limit. These can: {', '.join(able)}.")
+            options[self.time_limit] = max(time_limit, 1e-9)  # to some, 0 means no limit
+        for name in given:
+            if self.only is not None and name not in self.only:
+                raise InputError(f"{self.name} has no option {name!r}. It takes: {', '.join(self.only) or 'none'}.")
+        return options | dict(given)
+
+    def version(self) -> str | None:
+        return getattr(import_module(self.module), "__version__", None) or version(self.module) if self.module else None
+
+    def takes(self, problem: cp.Problem) -> bool:
+        try:
+            problem.get_problem_data(self.name.upper())
+        except cp.SolverError:
+            return False
+        return True
+
+
+# Infeasibility tolerances are set far down: at their defaults, narrow margins are reported as not separable.
+TABLE = (
+    Backend(
+        "clarabel",
+        "clarabel",
+        {"tol_gap_abs": 1e-6, "tol_gap_rel": 1e-2, "tol_feas": 1e-2},
+        tightest=1e-14,
+        time_limit="time_limit",
+        iteration_limit="max_iter",
+        tuning={"tol_infeas_abs": 1e-14, "tol_infeas_rel": 1e-14},
+    ),
+    Backend(
+        "osqp",
+        "osqp",
+        {"eps_abs": 1, "eps_rel": 1},
+        time_limit="time_limit",
+        iteration_limit="max_iter",
+        tuning={"eps_prim_inf": 1e-12, "eps_dual_inf": 1e-12, "polishing": True},
+    ),
+    Backend(
+        "scs",
+        "scs",
+        {"eps_abs": 1, "eps_rel": 1},
+        time_limit="time_limit_secs",
+        iteration_limit="max_iters",
+        tuning={"eps_infeas": 1e-12, "max_iters": 10_000},
+    ),
+    Backend(
+        "highs",
+        "highspy",
+        {"primal_feasibility_tolerance": 1, "dual_feasibility_tolerance": 1},
+        tightest=1e-10,
+        time_limit="time_limit",
+        iteration_limit="qp_iteration_limit",
+        tuning={"qp_iteration_limit": 20_000},
+    ),
+    Backend(
+        "piqp",
+        "piqp",
+        {"eps_abs": 1e-2, "eps_rel": 1e-2, "eps_duality_gap_abs": 1e-2, "eps_duality_gap_rel": 1e-2},
+        iteration_limit="max_iter",
+        tuning={"eps_primal_inf": 1e-14, "eps_dual_inf": 1e-14},
+    ),
+    Backend(
+        "daqp",
+        "daqp",
+        {"primal_tol": 1},
+        iteration_limit="iter_limit",
+        tuning={"iter_limit": 100_000, "eps_prox": 1e-4},
+        only=("primal_tol", "dual_tol", "zero_tol", "pivot_tol", "progress_tol", "cycle_tol", "iter_limit",
+              "fval_bound", "eps_prox", "eta_prox", "rho_soft"),
+    ),
+    Backend("proxqp", "proxsuite", {"eps_abs": 1}, iteration_limit="max_iter", only=("eps_abs", "eps_rel", "max_iter")),
+    Backend(
+        "cvxopt",
+        "cvxopt",
+        {"abstol": 1, "reltol": 1, "feastol": 1},
+        tightest=1e-8,
+        only=("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement", "kktsolver", "verbose"),
+    ),
+)  # fmt: skip
+
+
+def solvers() -> list[str]:
+    """The names of the installed backends that take quadratic programs."""
+    return list(_quadratic())
+
+
+def backend(name: Any) -> Backend:
+    """The backend of this name, in any letter case."""
+    found = _installed().get(str(name).lower())
+    if found is None:
+        entry = next((entry for entry in TABLE if entry.name == str(name).lower()), None)
+        cause = (
+            f"{entry.name} is not installed (pip install {entry.module})" if entry else f"No backend is named {name!r}"
+        )
+        raise InputError(f"{cause}. Installed: {', '.join(solvers())}.")
+    return found
+
+
+@cache
+def _installed() -> dict[str, Backend]:
+    """The table's backends, and with their default options any others that cvxpy has."""
+    found = {entry.name: entry for entry in TABLE if entry.module is None or find_spec(entry.module)}
+    return found | {name: Backend(name) for name in map(str.lower, INSTALLED_SOLVERS) if name not in found}
+
+
+@cache
+def _quadratic() -> tuple[str, ...]:
+    x = cp.Variable()
+    probe = cp.Problem(cp.Minimize(x**2), [x >= 1])
+    return tuple(name for name, entry in _installed().items() if entry in TABLE or entry.takes(probe))

@@ -1,0 +1,42 @@
+"""The options that several commands take."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+Encoding = Annotated[str, Option(metavar="NAME", help="The text encoding of the files.")]
+Tol = Annotated[float, Option(help="The bound on the scaled KKT residuals.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop a solve after this long.")]
+Raw = Annotated[bool, Option("--raw", help="No conditioning and no polish: the backend as plain cvxpy shows it.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    data: Annotated[str, Argument(metavar="DATA", help="A CSV, TSV, text, xlsx or LIBSVM file, or example:NAME.")]
+    target: Annotated[str | None, Option(metavar="NAME|NUMBER", help="The column of targets. [default: the last]")] = (
+        None
+    )
+    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. May be repeated.")] = None
+    positive: Annotated[str | None, Option(metavar="LABEL", help="Separate this class from all the others.")] = None
+    scale: Annotated[str | None, Option(metavar="standard|range", help="Scale the features, by the training data.")] = (
+        None
+    )
+    encoding: Encoding = "utf-8"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    model: Annotated[str | None, Option(metavar="hard|soft|svr|sphere", help="The formulation. [default: soft]")] = None
+    C: Annotated[float | None, Option("-C", "--C", help="The price of slack. [default: 1]")] = None
+    k: Annotated[int | None, Option("--k", help="The power of a soft margin's slacks, 1 or 2.")] = None
+    epsilon: Annotated[float | None, Option(help="Half the width of the regression tube. [default: 0.1]")] = None
+    p: Annotated[int | None, Option("--p", help="The power of the regression slacks, 1 or 2.")] = None
+    nu: Annotated[float | None, Option(help="The largest share of points outside a sphere. [default: 0.1]")] = None
+    bias: Annotated[str | None, Option(metavar="free|penalized|none", help="How b is treated.")] = None
+    kernel: Annotated[str | None, Option(metavar="linear|poly|rbf|sigmoid", help="[default: linear]")] = None
+    gamma: Annotated[float | None, Option(help="The kernel's gamma. For rbf it defaults to the data's scale.")] = None
+    sigma: Annotated[float | None, Option(help="The width of rbf: gamma = 1/(2 sigma^2).")] = None
+    degree: Annotated[int | None, Option(help="The degree of poly. [default: 3]")] = None
+    coef0: Annotated[float | None, Option(help="The constant in poly (default 1) or sigmoid (default 0).")] = None
+    clip: Annotated[bool, Option("--clip", help="Remove the kernel's negative eigenvalues.")] = False

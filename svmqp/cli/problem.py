@@ -1,0 +1,105 @@
+"""From the options to a formulation and its data."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.arrays import Array, Matrix, require_choice
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.errors import InputError
+from svmqp.files.dataset import Dataset
+from svmqp.files.examples import example
+from svmqp.files.read import read
+from svmqp.formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin, Sphere
+from svmqp.kernels import RBF, Clipped, Linear, Polynomial, Sigmoid
+from svmqp.scaling import Scaling
+
+MODELS = {"hard": HardMargin(), "soft": SoftMargin(), "svr": EpsilonSVR(), "sphere": Sphere(nu=0.1)}
+KERNELS = {"linear": Linear(), "poly": Polynomial(), "rbf": RBF(), "sigmoid": Sigmoid()}
+EITHER = {"nu": "C", "C": "nu", "gamma": "sigma", "sigma": "gamma"}  # giving one of these withdraws the other
+
+
+@dataclass(frozen=True)
+class Problem:
+    svm: Formulation
+    dataset: Dataset
+    scaling: Scaling | None
+    positive: Any  # the label that --positive named, as the data spell it
+
+    @property
+    def X(self) -> Matrix:
+        return self.dataset.X if self.scaling is None else self.scaling(self.dataset.X)
+
+    @property
+    def y(self) -> Array | None:
+        return None if self.svm.task == "novelty" else against_the_rest(self.dataset.y, self.positive)
+
+
+def load_problem(source: DataOptions, model: ModelOptions) -> Problem:
+    svm = formulation(model, example(name).svm if (name := example_name(source.data)) else MODELS["soft"])
+    dataset = load_dataset(source, svm.task)
+    if source.positive is not None and svm.task != "classification":
+        raise InputError("--positive names a class, and this model has none. Leave it out.")
+    scaling = None if source.scale is None else Scaling.fit(dataset.X, source.scale)
+    return Problem(svm, dataset, scaling, None if source.positive is None else _label(source.positive, dataset.y))
+
+
+def example_name(data: str) -> str | None:
+    return data.removeprefix("example:") or " " if data.startswith("example:") else None
+
+
+def load_dataset(source: DataOptions, task: str) -> Dataset:
+    if name := example_name(source.data):
+        if source.target is not None or source.drop:
+            raise InputError("--target and --drop are for files. An example has no columns to choose.")
+        return example(name).dataset()
+    return read(source.data, target=source.target, drop=source.drop or (), encoding=source.encoding, task=task)
+
+
+def against_the_rest(y: Array | None, positive: Any) -> Array | None:
+    return y if positive is None or y is None else np.where(y == positive, 1, -1)
+
+
+def formulation(options: ModelOptions, start: Formulation) -> Formulation:
+    """`start`, with whatever the flags override."""
+    name = options.model
+    if name is None and isinstance(start, HardMargin) and (options.C, options.k) != (None, None):
+        name = "soft"
+    svm = _configured("model", MODELS, name, start, options)
+    kernel = _configured("kernel", KERNELS, options.kernel, start.kernel, options)
+    return replace(svm, kernel=Clipped(kernel=kernel) if options.clip else kernel)
+
+
+def _configured(flag: str, table: dict[str, Any], name: str | None, start: Any, options: ModelOptions) -> Any:
+    if name is not None:
+        require_choice(f"--{flag}", name, table)
+        start = start if type(start) is type(table[name]) else table[name]
+    changes = {}
+    for parameter, value in vars(options).items():
+        takers = [key for key, entry in table.items() if parameter in _parameters(entry)]
+        if value is not None and takers:
+            if parameter not in _parameters(start):
+                dashes = "-" if parameter == "C" else "--"
+                raise InputError(
+                    f"{dashes}{parameter} means nothing to {type(start).__name__}. "
+                    f"Leave it out, or give --{flag} {' or '.join(takers)}."
+                )
+            changes[parameter] = value
+    withdrawn = {EITHER[parameter]: None for parameter in changes if EITHER.get(parameter) in _parameters(start)}
+    return replace(start, **withdrawn | changes)
+
+
+def _parameters(thing: Any) -> set[str]:
+    return {field.name for field in fields(thing)} - {"kernel"}
+
+
+def _label(typed: str, y: Any) -> Any:
+    labels = np.unique(y).tolist()
+    for label in labels:
+        try:
+            if label == (typed.strip() if isinstance(label, str) else float(typed)):
+                return label
+        except ValueError:
+            break
+    raise InputError(f"--positive {typed} is not one of the labels, which are {', '.join(map(str, labels[:20]))}.")

@@ -1,0 +1,150 @@
+"""The training data, checked once and put in the terms of the mathematics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from svmqp.arrays import Array, Matrix, as_matrix, as_vector, column_names, one_per_row, require_number
+from svmqp.errors import InputError
+from svmqp.kernels import Kernel, Linear
+from svmqp.kernels.gram import Gram, LinearGram
+from svmqp.kernels.spectrum import factor
+
+WIDEST = 10**8  # w is dense
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Points X, targets y (±1 for two classes, all 1 for none), one weight a point, and the kernel fitted to them."""
+
+    X: Matrix
+    y: Array
+    weight: Array
+    kernel: Kernel
+    task: str
+    classes: Array | None = None  # the labels that −1 and +1 stand for
+    columns: tuple[str, ...] | None = None
+    grams: dict[tuple[bool, bool], Gram] = field(default_factory=dict, repr=False)
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    def gram(self, *, penalized: bool = False, centred: bool = False) -> Gram:
+        """K, or K + 1 for a penalized bias. `centred` says that moving the origin does not change the problem."""
+        key = (penalized, centred and self.kernel.linear)
+        if key not in self.grams:
+            parts = (self.kernel, self.X, self.weight > 0, float(penalized))
+            self.grams[key] = LinearGram(*parts, centred) if self.kernel.linear else Gram(*parts)
+        return self.grams[key]
+
+    def matrix(self) -> Array:
+        """The whole Gram matrix K, after the test that it is one."""
+        gram, rows = self.gram(), np.arange(self.n)
+        _ = gram.negativity
+        K = gram.block(rows, rows)
+        return (K + K.T) / 2
+
+    def features(self) -> Matrix:
+        """Φ with ΦΦᵀ = K."""
+        return self.kernel.feature_map(self.X) if self.kernel.has_feature_map(self.X) else factor(self.matrix())
+
+    def weighted(self) -> Self:
+        """Without the points of weight 0, which take no part in the problem."""
+        rows = np.flatnonzero(self.weight)
+        if len(rows) == self.n:
+            return self
+        X = self.X[rows] if self.kernel.has_feature_map(self.X) else None
+        if X is None:
+            _ = self.gram().negativity
+            X = factor(self.gram().block(rows, rows))
+        else:
+            X = self.kernel.feature_map(X)
+        return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], kernel=Linear(), grams={})
+
+
+def prepare(X: Any, y: Any, sample_weight: Any, *, kernel: Kernel, task: str, class_weight: Any = None) -> Data:
+    """Check what the user gave, and copy it."""
+    points = as_points(X)
+    n = points.shape[0]
+    weight = as_weights(sample_weight, n)
+    kernel = kernel.fitted(points, weight)
+    classes = None
+    if task == "novelty":
+        if y is not None:
+            raise InputError("Novelty detection takes no labels. Give y=None.")
+        target = np.ones(n)
+    elif y is None:
+        raise InputError(f"y is missing. {task.capitalize()} needs one target a row.")
+    elif task == "regression":
+        target = as_vector(y, "y", n)
+    else:
+        classes, index = as_labels(y, n)
+        weight = weight * class_weights(class_weight, classes, index, weight)[index]
+        _require_two(classes, index, weight)
+        target = 2.0 * index - 1
+    return Data(points, target, weight, kernel, task, classes, column_names(X))
+
+
+def as_points(X: Any) -> Matrix:
+    if sp.issparse(X) and X.shape[-1] > WIDEST:
+        raise InputError(f"X has {X.shape[-1]:,} columns, and the limit is {WIDEST:,}. Drop the empty ones.")
+    return as_matrix(X)
+
+
+def as_weights(sample_weight: Any, n: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n)
+    weight = as_vector(sample_weight, "sample_weight", n)
+    for row in np.flatnonzero(weight < 0)[:1]:
+        raise InputError(f"sample_weight is negative ({weight[row]:g}) at row {row}. Weights must be 0 or more.")
+    if not weight.any():
+        raise InputError("Every sample_weight is zero. Give some points a positive weight.")
+    return weight
+
+
+def as_labels(y: Any, n: int) -> tuple[Array, Array]:
+    """The sorted labels, and each point's place among them."""
+    cells = one_per_row(np.asarray(y, dtype=None if hasattr(y, "dtype") else object), "y", n)
+    for row in np.flatnonzero(pd.isna(cells) | pd.Series(cells).isin([np.inf, -np.inf]).to_numpy())[:1]:
+        raise InputError(f"y has NaN, infinity or no label at row {row}. Fill it in or drop the row.")
+    try:
+        classes, index = np.unique(cells, return_inverse=True)
+    except TypeError:
+        raise InputError("The labels in y mix text and numbers, so they have no order. Use one kind.") from None
+    return np.array(classes.tolist()) if classes.dtype == object else classes, index
+
+
+def class_weights(class_weight: Any, classes: Array, index: Array, weight: Array) -> Array:
+    """One factor a class: from a mapping by label, or "balanced" to give every class the same total."""
+    if class_weight == "balanced":
+        totals = np.bincount(index, weight, len(classes))
+        return weight.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
+    for label in class_weight or ():
+        if label not in classes.tolist():
+            raise InputError(f"class_weight has the label {label!r}, but y's labels are {classes.tolist()}.")
+    return np.array([float((class_weight or {}).get(label, 1)) for label in classes.tolist()])
+
+
+def require_class_weight(class_weight: Any) -> None:
+    if isinstance(class_weight, Mapping):
+        for label, value in class_weight.items():
+            require_number(f"class_weight[{label!r}]", value, least=0)
+    elif class_weight is not None and not (isinstance(class_weight, str) and class_weight == "balanced"):
+        raise InputError(f"class_weight must be None, 'balanced' or a dict by label, not {class_weight!r}.")
+
+
+def _require_two(classes: Array, index: Array, weight: Array) -> None:
+    if len(classes) > 2:
+        raise InputError(
+            f"y has {len(classes)} classes, and one machine separates two. "
+            "Use solve_multiclass, or EpsilonSVR if y is a quantity."
+        )
+    present = classes[np.unique(index[weight > 0])].tolist()
+    if len(present) < 2:
+        among = "" if len(classes) < 2 else " with a positive weight"
+        raise InputError(f"y has only one class{among}: {present}. Give points of two classes, or use Sphere.")

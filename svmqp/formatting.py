@@ -1,0 +1,74 @@
+"""Numbers, lists of facts and tables as plain text and as HTML."""
+
+import html
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def number(value: Any, digits: int = 6) -> str:
+    """A float to a few digits, a vector as a short list, and anything else as it is."""
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return "-"
+    if isinstance(value, float):
+        return f"{value + 0.0:.{digits}g}"
+    if isinstance(value, np.ndarray | list | tuple):
+        shown = [number(entry, digits) for entry in np.ravel(value)[:8].tolist()]
+        return f"({', '.join(shown)}{f', ... {np.size(value):,} in all' if np.size(value) > 8 else ''})"
+    return str(value)
+
+
+def interval(ends: Sequence[Any], digits: int = 6) -> str:
+    return f"[{number(ends[0], digits)}, {number(ends[1], digits)}]"
+
+
+class Summary:
+    """A result that describes itself once, for the terminal and the notebook alike."""
+
+    def _headline(self) -> str:
+        raise NotImplementedError
+
+    def _facts(self) -> dict[str, str]:
+        return {}
+
+    def _notes(self) -> Iterable[str]:
+        return ()
+
+    def _table(self) -> pd.DataFrame | None:
+        return None
+
+    def __repr__(self) -> str:
+        facts, table = self._facts(), self._table()
+        width = max(map(len, facts), default=0)
+        lines = [textwrap.fill(self._headline(), 80)]
+        for name, value in facts.items():
+            lines.append(textwrap.fill(f"  {name:{width}}  {value}", 80, subsequent_indent=" " * (width + 4)))
+        if table is not None:
+            lines.append(table.to_string(float_format=lambda value: number(value, 4), na_rep="-", line_width=80))
+        lines += [textwrap.fill(note, 80, initial_indent="* ", subsequent_indent="  ") for note in self._notes()]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        table = self._table()
+        return (
+            f"<div class='tex2jax_ignore mathjax_ignore'><p><strong>{html.escape(self._headline())}</strong></p>"
+            f"{html_facts(self._facts())}{'' if table is None else html_table(table)}{html_notes(self._notes())}</div>"
+        )
+
+
+def html_facts(facts: dict[str, str]) -> str:
+    cell = "style='text-align:left'"
+    rows = (f"<tr><th {cell}>{html.escape(k)}</th><td {cell}>{html.escape(v)}</td></tr>" for k, v in facts.items())
+    return f"<table>{''.join(rows)}</table>" if facts else ""
+
+
+def html_table(table: pd.DataFrame) -> str:
+    return table.to_html(float_format=lambda value: number(value, 6), na_rep="-", border=0, escape=True)
+
+
+def html_notes(notes: Iterable[str]) -> str:
+    items = "".join(f"<li>{html.escape(note)}</li>" for note in notes)
+    return f"<ul>{items}</ul>" if items else ""

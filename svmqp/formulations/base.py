@@ -1,0 +1,68 @@
+"""What formulations have in common."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+import cvxpy as cp
+
+from svmqp.data import Data, prepare
+from svmqp.errors import InputError
+from svmqp.formatting import number
+from svmqp.kernels import Kernel, Linear, as_kernel
+from svmqp.optimality.standard_form import StandardForm
+
+LARGEST_WHOLE = 25_000_000  # entries of the matrix in a whole problem; cvxpy needs about 150 bytes for each
+
+
+@dataclass(frozen=True, kw_only=True)
+class Formulation:
+    """An optimization problem that learns from data. It holds parameters, never data."""
+
+    kernel: Kernel = field(default_factory=Linear)
+
+    task: ClassVar[str] = "classification"
+    normalized: ClassVar[bool] = False  # the multipliers' sum is fixed, whatever the scale of the weights
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kernel", as_kernel(self.kernel))
+
+    def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        """The primal as a plain cvxpy problem."""
+        raise NotImplementedError
+
+    def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        """The dual as a plain cvxpy problem."""
+        raise NotImplementedError
+
+    def standard_form(self, data: Data) -> StandardForm | None:
+        """The dual as plain numbers, if it has that shape."""
+        return None
+
+    def describe(self, kernel: Kernel | None = None) -> str:
+        """A short form of the repr, with the kernel as it was fitted."""
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "kernel"}
+        shown = [f"{name}={number(value)}" for name, value in values.items() if str(value) not in ("None", "free")]
+        return f"{type(self).__name__}({', '.join([*shown, f'kernel={(kernel or self.kernel).describe()}'])})"
+
+    def data(self, X: Any, y: Any = None, sample_weight: Any = None) -> Data:
+        """The arguments checked, with labels as ±1 and class weights folded into the weights."""
+        if isinstance(X, Data):
+            return X
+        class_weight = getattr(self, "class_weight", None)
+        return prepare(X, y, sample_weight, kernel=self.kernel, task=self.task, class_weight=class_weight)
+
+    def whole(self, X: Any, y: Any, sample_weight: Any, side: str) -> Data:
+        """The data for a whole cvxpy problem: small enough for one, and without the points of weight 0."""
+        data = self.data(X, y, sample_weight)
+        require_room(data, side)
+        return data.weighted()
+
+
+def require_room(data: Data, side: str) -> None:
+    entries = data.X.size if side == "primal" and data.kernel.linear else data.n**2
+    if entries > LARGEST_WHOLE:
+        raise InputError(
+            f"The whole {side} on {data.n:,} points has a matrix of {entries:,} entries and needs about "
+            f"{entries * 150 / 2**30:,.0f} GiB of memory. The limit is {LARGEST_WHOLE:,} entries (a kernel on 5,000 "
+            "points). Solve the dual with method='working-set', or use fewer points."
+        )

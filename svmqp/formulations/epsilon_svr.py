@@ -1,0 +1,70 @@
+"""Support vector regression."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import cvxpy as cp
+
+from svmqp.arrays import require_choice, require_number
+from svmqp.data import Data
+from svmqp.formulations.base import Formulation
+from svmqp.formulations.terms import balance, hyperplane, quadratic, require_bias
+from svmqp.optimality.standard_form import StandardForm, slack_cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpsilonSVR(Formulation):
+    """A flat function whose ε-tube holds the data. Williams, section 3; Burbidge and Buxton, "Related Algorithms".
+
+        primal   minimize ½‖w‖² + ΣC(ξᵖ + ξ*ᵖ)        subject to  y − f ≤ ε + ξ,  f − y ≤ ε + ξ*,  ξ, ξ* ≥ 0
+        p = 1    maximize yᵀβ − εΣ(α + α*) − ½βᵀKβ    subject to  0 ≤ α, α* ≤ C,  Σβ = 0,  where β = α − α*
+        p = 2    the same − Σ(α² + α*²)/(4C)          subject to  α, α* ≥ 0,  Σβ = 0
+
+    >>> from svmqp import solve
+    >>> solve(EpsilonSVR(C=10, epsilon=0.5), [[0], [2]], [0, 3]).w.round(9).tolist()
+    [1.0]
+    """
+
+    C: float = 1
+    epsilon: float = 0.1
+    p: int = 1
+    bias: str = "free"
+
+    task: ClassVar[str] = "regression"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("C", self.C, above=0)
+        require_number("epsilon", self.epsilon, least=0)
+        require_choice("p", self.p, (1, 2), "No other power gives a quadratic program.")
+        require_bias(self.bias)
+
+    def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "primal")
+        C, xi, xi_star = self.C * data.weight, cp.Variable(data.n, name="xi"), cp.Variable(data.n, name="xi_star")
+        f, half_norm = hyperplane(data, self.bias)
+        tube = [
+            (data.y - f <= self.epsilon + xi).set_label("alpha"),
+            (f - data.y <= self.epsilon + xi_star).set_label("alpha_star"),
+        ]
+        if self.p == 1:
+            signs = [(xi >= 0).set_label("gamma"), (xi_star >= 0).set_label("gamma_star")]
+            return cp.Problem(cp.Minimize(half_norm + C @ (xi + xi_star)), tube + signs)
+        return cp.Problem(cp.Minimize(half_norm + C @ (cp.square(xi) + cp.square(xi_star))), tube)
+
+    def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "dual")
+        C, alpha, star = self.C * data.weight, cp.Variable(data.n, name="alpha"), cp.Variable(data.n, name="alpha_star")
+        beta = alpha - star
+        F = data.y @ beta - self.epsilon * cp.sum(alpha + star) - quadratic(data, beta, self.bias) / 2
+        signs = [(alpha >= 0).set_label("lower"), (star >= 0).set_label("lower_star")]
+        constraints = signs + balance(cp.sum(beta), self.bias)
+        if self.p == 1:
+            caps = [(alpha <= C).set_label("upper"), (star <= C).set_label("upper_star")]
+            return cp.Problem(cp.Maximize(F), constraints + caps)
+        return cp.Problem(cp.Maximize(F - 1 / (4 * C) @ (cp.square(alpha) + cp.square(star))), constraints)
+
+    def standard_form(self, data: Data) -> StandardForm:
+        edges = [data.y - self.epsilon, data.y + self.epsilon]
+        cost = slack_cost(self.C * data.weight, self.p)
+        return StandardForm.of(data, sign=[[1], [-1]], target=edges, bias=self.bias, **cost)

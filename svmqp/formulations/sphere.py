@@ -1,0 +1,77 @@
+"""Novelty detection by the smallest enclosing sphere."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import cvxpy as cp
+
+from svmqp.arrays import ROUNDING, Array, require_number, squared_norms
+from svmqp.data import Data
+from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
+from svmqp.formulations.terms import quadratic, require_nu
+from svmqp.optimality.standard_form import StandardForm
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sphere(Formulation):
+    """The smallest sphere that holds most of the data. Burbidge and Buxton, "Related Algorithms", after Tax and Duin.
+
+        primal   minimize R² + ΣCξ               subject to  ‖φ(x) − c‖² ≤ R² + ξ,  ξ ≥ 0
+        dual     maximize ΣαK(x, x) − αᵀKα       subject to  0 ≤ α ≤ C,  Σα = 1
+
+    In terms of b = R² − ‖c‖² the primal's constraints are linear. Give C, or ν = 1/(nC), which bounds the share of
+    points outside. The decision function is R² − ‖φ(x) − c‖².
+
+    >>> from svmqp import solve
+    >>> s = solve(Sphere(C=1), [[1], [2], [3], [7]], None)
+    >>> s.center.round(9).tolist(), round(s.radius, 9)
+    ([4.0], 3.0)
+    """
+
+    nu: float | None = None
+    C: float | None = None
+
+    task: ClassVar[str] = "novelty"
+    normalized: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.nu is None) == (self.C is None):
+            raise InputError("Give a sphere either nu (the largest share of points outside) or C, and not both.")
+        if self.nu is None:
+            require_number("C", self.C, above=0)
+        else:
+            require_nu(self.nu)
+
+    def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "primal")
+        C, phi = self.costs(data), data.features()
+        c, b, xi = cp.Variable(phi.shape[1], name="w"), cp.Variable(name="b"), cp.Variable(data.n, name="xi")
+        return cp.Problem(
+            cp.Minimize(cp.sum_squares(c) + b + C @ xi),
+            [(squared_norms(phi) - 2 * (phi @ c) <= b + xi).set_label("alpha"), (xi >= 0).set_label("gamma")],
+        )
+
+    def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "dual")
+        C, alpha = self.costs(data), cp.Variable(data.n, name="alpha")
+        return cp.Problem(
+            cp.Maximize(data.gram().diagonal @ alpha - quadratic(data, alpha)),
+            [(alpha >= 0).set_label("lower"), (alpha <= C).set_label("upper"), (cp.sum(alpha) == 1).set_label("b")],
+        )
+
+    def standard_form(self, data: Data) -> StandardForm:
+        target = data.gram(centred=True).diagonal / 2
+        return StandardForm.of(data, sign=1, target=target, most=self.costs(data), totals=(1,), radial=True)
+
+    def costs(self, data: Data) -> Array:
+        """Each point's C."""
+        n = data.weight.sum()
+        C = data.weight / (self.nu * n) if self.C is None else self.C * data.weight
+        if C.sum() < 1 - 4 * ROUNDING:
+            raise InputError(
+                f"C = {float(C.sum() / n):g} is too small: the multipliers cannot sum to 1. "
+                f"C must be at least 1/n = {float(1 / n):g}."
+            )
+        return C

@@ -1,0 +1,45 @@
+"""The pieces of cvxpy that the formulations share. They are where the three kinds of bias differ."""
+
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+
+from svmqp.arrays import require_choice, require_number
+from svmqp.data import Data
+from svmqp.errors import InputError
+
+
+class Hyperplane(NamedTuple):
+    f: cp.Expression  # w·φ(x) + b on the training points
+    half_norm: cp.Expression  # ½‖w‖², plus ½b² if the bias is penalized
+
+
+def require_bias(bias: Any) -> None:
+    require_choice("bias", bias, ("free", "penalized", "none"))
+
+
+def require_nu(nu: Any) -> None:
+    require_number("nu", nu, above=0)
+    if nu > 1:
+        raise InputError(f"nu is a share of the points, so it must be above 0 and at most 1, not {nu!r}.")
+
+
+def hyperplane(data: Data, bias: str = "free") -> Hyperplane:
+    """The primal's variables w and b. With a kernel, φ(xᵢ) is row i of a factor of the Gram matrix."""
+    phi = data.features()
+    w, b = cp.Variable(phi.shape[1], name="w"), cp.Variable(name="b")
+    f = phi @ w if bias == "none" else phi @ w + b
+    squares = cp.sum_squares(w) + cp.square(b) if bias == "penalized" else cp.sum_squares(w)
+    return Hyperplane(f, squares / 2)
+
+
+def quadratic(data: Data, x: cp.Expression, bias: str = "free", signs: Any = None) -> cp.Expression:
+    """xᵀKx, or with signs y the papers' xᵀDx, where Dᵢⱼ = yᵢyⱼKᵢⱼ. A penalized bias adds 1 to K."""
+    K = data.matrix() + (bias == "penalized")
+    # data.matrix() has tested K. cvxpy's own test would reject most Gram matrices for their rounding.
+    return cp.quad_form(x, K if signs is None else signs[:, None] * K * signs, assume_PSD=True)
+
+
+def balance(sum_of_beta: cp.Expression, bias: str) -> list[cp.Constraint]:
+    """Σβ = 0, which is stationarity in b, so only a free bias has it. Its multiplier is b."""
+    return [(sum_of_beta == 0).set_label("b")] if bias == "free" else []

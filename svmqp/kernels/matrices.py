@@ -1,0 +1,101 @@
+"""Kernels that exist only through the training set's Gram matrix."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from svmqp.arrays import ROUNDING, Array, Matrix, dense
+from svmqp.errors import InputError
+from svmqp.kernels.base import Columns, Kernel, as_kernel
+from svmqp.kernels.spectrum import symmetric
+
+LARGEST_CLIPPED = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precomputed(Kernel):
+    """X is the Gram matrix: n × n for training, and new points by all training points for prediction.
+
+    `psd=True` vouches that it is positive semidefinite, in place of a test.
+    """
+
+    psd: bool = False
+
+    def fitted(self, X: Matrix, weight: Array) -> Self:
+        symmetric(dense(X))
+        return self
+
+    def keep(self, X: Matrix, rows: Array) -> Array:
+        return rows
+
+    def against(self, B: Array) -> Columns:
+        return lambda A: dense(A[:, B])
+
+    def diagonal(self, X: Matrix) -> Array:
+        return np.array(X.diagonal())
+
+    def new_diagonal(self, X: Matrix, given: Array | None) -> Array:
+        if given is None:
+            raise InputError("A sphere with a precomputed kernel needs K(x, x) of the new points. Give diagonal=.")
+        return given
+
+    @property
+    def semidefinite(self) -> bool:
+        return self.psd
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clipped(Kernel):
+    """A kernel with the negative eigenvalues of its training Gram matrix set to zero.
+
+    If K = V₊Λ₊V₊ᵀ + V₋Λ₋V₋ᵀ, a point's row k of kernel values becomes k − kV₋V₋ᵀ, for new points as for old.
+    """
+
+    kernel: Kernel
+    training: Matrix = field(default=None, repr=False, compare=False)  # these three are set by fitted()
+    vectors: Matrix = field(default=None, repr=False, compare=False)
+    values: Matrix = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kernel", as_kernel(self.kernel))
+
+    def fitted(self, X: Matrix, weight: Array) -> Self:
+        n = X.shape[0]
+        if n > LARGEST_CLIPPED:
+            raise InputError(
+                f"Clipping needs all eigenvalues, so it takes at most {LARGEST_CLIPPED:,} points, not {n:,}. "
+                "Use fewer points, or solver='smo' with the kernel as it is."
+            )
+        kernel = self.kernel.fitted(X, weight)
+        training, live = kernel.keep(X, np.arange(n)), weight > 0
+        values, basis = np.linalg.eigh(symmetric(kernel.against(training)(X))[np.ix_(live, live)])
+        negative = values < -ROUNDING * np.abs(values).max()
+        vectors = np.zeros((n, negative.sum()))
+        vectors[live] = basis[:, negative]
+        return replace(self, kernel=kernel, training=training, vectors=vectors, values=values[negative])
+
+    def keep(self, X: Matrix, rows: Array) -> Array:
+        return rows
+
+    def against(self, B: Array) -> Columns:
+        unclipped = self.kernel.against(self.training)
+
+        def columns(A: Matrix) -> Array:
+            k = unclipped(A)
+            return k[:, B] - k @ self.vectors @ self.vectors[B].T
+
+        return columns
+
+    def diagonal(self, X: Matrix) -> Array:
+        return self.kernel.diagonal(X) + self._removed(X)
+
+    def new_diagonal(self, X: Matrix, given: Array | None) -> Array:
+        return self.kernel.new_diagonal(X, given) + self._removed(X)
+
+    def _removed(self, X: Matrix) -> Array:
+        return (self.kernel.against(self.training)(X) @ self.vectors) ** 2 @ (-1 / self.values)
+
+    @property
+    def semidefinite(self) -> bool:
+        return True

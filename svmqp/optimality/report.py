@@ -1,0 +1,112 @@
+"""What the checker found."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import Array, read_only
+from svmqp.formatting import Summary, number
+
+CONDITIONS = {
+    "primal_feasibility": "primal feasibility",
+    "dual_feasibility": "dual feasibility",
+    "stationarity": "stationarity",
+    "complementarity": "complementary slackness",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to know about an answer: a `code` for programs and a `message` for people."""
+
+    code: str
+    message: str
+
+
+class Frozen:
+    """For frozen dataclasses: their arrays and dicts are read-only too."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, Mapping):
+                value = MappingProxyType({key: read_only(entry) for key, entry in value.items()})
+            object.__setattr__(self, name, read_only(value))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Frozen.__post_init__(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KKTReport(Frozen, Summary):
+    """The four KKT conditions, each as its worst violation: scaled to the problem, and net of rounding.
+
+    `ok` says that all four are within `tol`, that the problem is convex, and that rounding leaves enough digits to
+    tell. `points` has a row a point, and `findings` says the rest in words.
+    """
+
+    ok: bool
+    tol: float
+    primal_feasibility: float
+    dual_feasibility: float
+    stationarity: float
+    complementarity: float
+    primal_objective: float
+    dual_objective: float
+    findings: tuple[Finding, ...]
+    columns: Mapping[str, Array]
+    convex: bool = True
+
+    @property
+    def gap(self) -> float:
+        """(primal − dual) / max(|primal|, |dual|). It bounds nothing unless the problem is convex, and is then NaN."""
+        return relative_gap(self.primal_objective, self.dual_objective) if self.convex else np.nan
+
+    @property
+    def violation(self) -> float:
+        """The worst of the four conditions."""
+        return float(np.max([getattr(self, name) for name in CONDITIONS]))
+
+    @property
+    def points(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(self.columns))
+
+    def worst(self, count: int) -> pd.DataFrame:
+        """All rows if they are few, else the worst violators, and after them the largest multipliers."""
+        points = self.points
+        if len(points) <= count:
+            return points
+        size = points.filter(like="alpha").abs().sum(axis=1)
+        return points.iloc[np.lexsort((-size, -points["violation"].where(points["violation"] > self.tol, 0)))[:count]]
+
+    def _headline(self) -> str:
+        return f"{'Certified optimal' if self.ok else 'Not certified'} at tolerance {self.tol:g}"
+
+    def _facts(self) -> dict[str, str]:
+        conditions = {
+            words: f"{'holds' if getattr(self, name) <= self.tol else 'FAILS'} ({number(getattr(self, name), 2)})"
+            for name, words in CONDITIONS.items()
+        }
+        objectives = {"primal objective": self.primal_objective, "dual objective": self.dual_objective}
+        return (
+            conditions | {name: number(value, 10) for name, value in objectives.items()} | {"gap": number(self.gap, 2)}
+        )
+
+    def _table(self) -> pd.DataFrame | None:
+        return self.worst(12).drop(columns=list(CONDITIONS), errors="ignore")
+
+    def _notes(self) -> Iterable[str]:
+        return (finding.message for finding in self.findings)
+
+
+def relative_gap(primal: float, dual: float) -> float:
+    if np.isinf(primal):
+        return 1.0  # the limit of the quotient: there is no upper bound yet
+    return (primal - dual) / max(abs(primal), abs(dual)) if primal or dual else 0.0

@@ -1,0 +1,141 @@
+"""The one shape that all the papers' duals have.
+
+Give each multiplier αⱼ the sign with which it enters w, and call that uⱼ. Then β sums each point's u, and the dual is
+
+    maximize    tᵀu − ½βᵀKβ − ½Σdu²
+    subject to  lower ≤ u ≤ upper,   Σu = total over each of at most two groups.
+
+With one offset b for each group, and the error e = t − w·φ(x) − b, the primal is
+
+    minimize    ½‖w‖² + Σ loss(e) + Σ b·total,   where loss(e) = max of ue − ½du² over lower ≤ u ≤ upper.
+
+For the soft margin t = y, u = yα, and the loss is the hinge. The arrays may hold Fractions.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from svmqp.arrays import Array
+from svmqp.data import Data
+from svmqp.kernels.gram import Gram
+
+MULTIPLIERS = ("alpha", "alpha_star")
+
+
+@dataclass(frozen=True, eq=False)
+class StandardForm:
+    """A dual as plain numbers. Variable j belongs to point j mod n."""
+
+    data: Data
+    sign: Array
+    target: Array
+    lower: Array
+    upper: Array
+    diagonal: Array
+    group: Array  # which equality each variable is in, or −1 if there is none
+    totals: tuple[Any, ...]
+    bias: str
+    radial: bool  # the decision is R² − ‖φ(x) − w‖² = 2(w·φ(x) + b) − K(x, x), and both objectives are doubled
+    centre: bool = True  # measure from the data's centre, where that is allowed
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        *,
+        sign: Any,
+        target: Any,
+        most: Any,
+        least: Any = 0,
+        diagonal: Any = 0,
+        bias: str = "free",
+        totals: tuple[Any, ...] = (0,),
+        radial: bool = False,
+    ) -> Self:
+        """From least ≤ α ≤ most. Two rows of arguments make two multipliers a point; two totals go by sign, + first."""
+        parts = np.broadcast_arrays(sign, target, least, most, diagonal, data.weight)
+        sign, target, least, most, diagonal, weight = (part.ravel() for part in parts)
+        least, most = np.where(weight > 0, least, 0 * weight), np.where(weight > 0, most, 0 * weight)
+        totals = totals if bias == "free" else ()
+        group = np.where(sign > 0, 0, len(totals) - 1) if totals else np.full(len(sign), -1)
+        lower, upper = np.where(sign > 0, least, -most), np.where(sign > 0, most, -least)
+        return cls(data, sign, target, lower, upper, diagonal + 0 * weight, group, totals, bias, radial)
+
+    @property
+    def shift_invariant(self) -> bool:
+        """Whether moving all the points together leaves the multipliers as they are."""
+        return self.radial or (bool(self.totals) and sum(self.totals) == 0)
+
+    @cached_property
+    def gram(self) -> Gram:
+        return self.data.gram(
+            penalized=self.bias == "penalized", centred=self.radial or (self.centre and self.shift_invariant)
+        )
+
+    @cached_property
+    def point(self) -> Array:
+        return np.arange(len(self.sign)) % self.data.n
+
+    @cached_property
+    def live(self) -> Array:
+        return self.lower < self.upper
+
+    @property
+    def factor(self) -> int:
+        return 2 if self.radial else 1
+
+    @property
+    def may_be_infeasible(self) -> bool:
+        """Whether some constraint of the primal has no slack."""
+        return bool((np.isinf(self.upper - self.lower) & (self.diagonal == 0)).any())
+
+    def by_point(self, values: Array) -> Array:
+        """One row for each kind of multiplier, one column a point."""
+        return values.reshape(-1, self.data.n)
+
+    def beta(self, u: Array) -> Array:
+        return self.by_point(u).sum(axis=0)
+
+    def multipliers(self, u: Array) -> dict[str, Array]:
+        return dict(zip(MULTIPLIERS, self.by_point(self.sign * u + 0), strict=False))
+
+    def signed(self, beta: Array) -> Array:
+        """The u of a β: with two multipliers a point, each takes its own sign's part."""
+        if len(self.sign) == len(beta):
+            return beta.copy()
+        return self.sign * np.maximum(self.sign * beta[self.point], 0)
+
+    def response(self, error: Array) -> Array:
+        """The u that attains each loss."""
+        curved = self.diagonal > 0
+        wanted = np.select(
+            [curved, error > 0, error < 0], [error / np.where(curved, self.diagonal, 1), np.inf, -np.inf]
+        )
+        return np.clip(wanted, self.lower, self.upper)
+
+    def loss(self, error: Array) -> float:
+        u = self.response(error)
+        return np.inf if np.isinf(u).any() else float(u @ error - self.diagonal @ u**2 / 2)
+
+    def stated_b(self, offset: float, w: Array | None) -> float:
+        """The b of the user's coordinates, from the offset measured at the Gram matrix's origin."""
+        origin = self.gram.origin
+        if origin is None or w is None:
+            return self.factor * offset
+        return float(self.factor * (offset - w[: len(origin)] @ origin) - self.radial * origin @ origin)
+
+    def measured_w(self, w: Array, b: float | None) -> Array:
+        """A w of the user's coordinates, in those of the Gram matrix."""
+        assert self.gram.origin is not None, "only a linear kernel has a w"
+        w = w - sum(self.totals) * self.gram.origin
+        return np.append(w, b or 0.0) if self.bias == "penalized" else w
+
+
+def slack_cost(C: Array, power: int) -> dict[str, Any]:
+    """What C·ξ^power becomes in the dual: the bound α ≤ C for power 1, the term −α²/(4C) for power 2."""
+    if power == 1:
+        return {"most": C}
+    return {"most": np.inf, "diagonal": 1 / (2 * np.where(C > 0, C, C.max()))}

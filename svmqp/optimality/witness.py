@@ -1,0 +1,81 @@
+"""The proof that no hyperplane separates the classes: one point in both convex hulls."""
+
+import numpy as np
+import scipy.optimize
+import scipy.sparse as sp
+
+from svmqp.arrays import ROUNDING, Array, Matrix, dense, shifted, typical_point, with_columns
+from svmqp.errors import NotSeparableError
+from svmqp.optimality.standard_form import StandardForm
+
+LARGEST_GRAM = 2000
+
+
+def refute_separability(form: StandardForm, u: Array | None = None) -> None:
+    """Raise NotSeparableError if a witness can be found and confirmed. A solver's "infeasible" is no proof.
+
+    Where there are too many points for a Gram matrix, the search is among those with the largest multipliers u.
+    """
+    if not form.may_be_infeasible:
+        return
+    data, rows = form.data, np.flatnonzero(form.live)
+    if data.n <= LARGEST_GRAM or data.kernel.has_feature_map(data.X):
+        A = data.kernel.dependencies(data.X)[rows]
+    else:
+        rows = rows if u is None else rows[np.argsort(-abs(u[rows]), kind="stable")]
+        rows = rows[:LARGEST_GRAM]
+        kept = data.kernel.keep(data.X, rows)
+        A = data.kernel.dependencies(kept) if kept.ndim == 2 else form.gram.block(rows, rows)
+    if form.bias != "none":
+        A = with_columns(shifted(A, typical_point(A)), np.ones(len(rows)))
+    signed = sp.diags_array(data.y[rows]) @ A
+    found = _nearest_to_zero(signed)
+    if not is_witness(signed, found):
+        return
+    weights = np.zeros(data.n)
+    weights[rows] = found
+    raise NotSeparableError(
+        f"The data are not separable with this kernel: {_in_words(weights, data.y, form.bias)}. "
+        "Use a soft margin (SoftMargin, or --model soft), or a richer kernel.",
+        weights,
+    )
+
+
+def is_witness(signed: Matrix, weights: Array) -> bool:
+    """λ ≥ 0, Σλ = 1, and Σλyφ(x) = 0 in every coordinate, to within the rounding of that coordinate."""
+    size = dense(abs(signed[np.flatnonzero(weights)]).max(axis=0)).ravel() if weights.any() else 0
+    cancels = abs(signed.T @ weights) <= 16 * ROUNDING * size
+    return bool(weights.min() >= 0 and abs(weights.sum() - 1) < 1e-12 and cancels.all())
+
+
+def _nearest_to_zero(signed: Matrix) -> Array:
+    """Non-negative least squares for Σλyφ(x) = 0 and Σλ = 1. It ends at a vertex, accurate to rounding."""
+    size = dense(abs(signed).max(axis=0)).ravel()
+    used = np.flatnonzero(size)
+    system = with_columns(signed[:, used] @ sp.diags_array(1 / size[used]), np.ones(signed.shape[0])).T
+    wanted = np.append(np.zeros(len(used)), 1)
+    weights, rows = np.zeros(signed.shape[0]), np.arange(signed.shape[0])
+    if sp.issparse(system):  # too large to write out, perhaps: let a linear program pick the few points that matter
+        vertex = scipy.optimize.linprog(weights, A_eq=system, b_eq=wanted).x
+        if vertex is None:
+            return weights
+        rows = np.flatnonzero(vertex > 0)
+        equations = np.flatnonzero(abs(system[:, rows]).sum(axis=1))
+        system, wanted = dense(system[:, rows][equations]), wanted[equations]
+    try:
+        weights[rows] = scipy.optimize.nnls(system, wanted, maxiter=50 * len(rows))[0]
+    except RuntimeError:
+        return weights
+    weights[weights < 1e-14 * weights.max()] = 0
+    return weights / (weights.sum() or 1)
+
+
+def _in_words(weights: Array, y: Array, bias: str) -> str:
+    def mixture(rows: Array, factors: Array) -> str:
+        terms = " + ".join(f"{factors[i]:.4g}·x{i}" for i in rows[:4]).replace("+ -", "− ")
+        return terms + (f" + ... ({len(rows)} points)" if len(rows) > 4 else "")
+
+    if bias == "none":
+        return f"{mixture(np.flatnonzero(weights), weights * y)} = 0, so no plane through the origin will do"
+    positive, negative = (mixture(np.flatnonzero(side * y * weights > 0), 2 * weights) for side in (1, -1))
+    return f"the point {positive} = {negative} is in the convex hulls of both classes (xi is row i, in feature space)"

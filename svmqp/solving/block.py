@@ -1,0 +1,48 @@
+"""A few of the dual's variables, with the others held fixed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp.arrays import Array
+from svmqp.optimality.bias import by_variable, middles, offset_intervals
+
+
+@dataclass(frozen=True)
+class Block:
+    """Minimize ½sᵀHs − askedᵀs over steps lower ≤ s ≤ upper that sum to 0 in each group."""
+
+    H: Array
+    asked: Array
+    lower: Array
+    upper: Array
+    group: Array
+    rounding: Array  # of `asked`
+
+    def gain(self, step: Array) -> float:
+        return float(step @ (self.asked - self.H @ step / 2))
+
+
+def pressure(asked: Array, can_rise: Array, can_fall: Array, group: Array) -> Array:
+    """How hard the gradient pushes each variable up (+) or down (−), where its bounds let it go. 0 is optimal."""
+    offsets = middles(offset_intervals(asked, can_rise, can_fall, group))
+    for g in range(len(offsets)):
+        free = asked[can_rise & can_fall & (group == g)]
+        if free.size:  # these would all ask for the same b, if they were solved for
+            offsets[g] = np.partition(free, free.size // 2)[free.size // 2]
+    push = asked - by_variable(offsets, group)
+    return np.where(np.where(push > 0, can_rise, can_fall), push, 0.0)
+
+
+def feasible(u: Array, lower: Array, upper: Array, group: Array, totals: tuple[float, ...]) -> Array:
+    """u inside its bounds, with each group's shortfall shared out: among the free variables, if they have room."""
+    u = np.clip(u, lower, upper)
+    for g, total in enumerate(totals):
+        members = group == g
+        for sharing in (members & (lower < u) & (u < upper), members):
+            shortfall = total - u[members].sum()
+            if abs(shortfall) <= 2e-16 * abs(u[members]).sum():
+                break
+            room = np.minimum((upper - u if shortfall > 0 else u - lower)[sharing], abs(shortfall))
+            u[sharing] += shortfall * room / max(room.sum(), abs(shortfall))
+    return np.clip(u, lower, upper)

@@ -1,0 +1,92 @@
+"""The decision function: all that prediction needs."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from svmqp.arrays import Array, Matrix, as_vector, column_names, shifted
+from svmqp.data import as_points
+from svmqp.errors import InputError
+from svmqp.kernels import Kernel, Precomputed
+from svmqp.kernels.expansion import expand
+from svmqp.optimality.candidate import Candidate
+from svmqp.scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """f(x) = Σβⱼ K(x, xⱼ) + offset, or w·φ(x − origin) + offset where w is kept. A sphere has 2f(x) − K(x, x)."""
+
+    task: str
+    kernel: Kernel
+    width: int
+    offset: float
+    kept: Matrix = None  # the support vectors, as the kernel keeps them
+    beta: Array | None = None
+    w: Array | None = None
+    origin: Array | None = None
+    radial: bool = False
+    zero: float = 0.0  # a value this small is rounding, and is returned as 0
+    classes: Array | None = None
+    columns: tuple[str, ...] | None = None
+    scaling: Scaling | None = None
+
+    @classmethod
+    def of(cls, answer: Candidate) -> Self:
+        form, data, w = answer.form, answer.form.data, answer.product.w
+        support, width = np.flatnonzero(answer.beta), data.X.shape[1]
+        near = form.live & (abs(answer.error) <= answer.rounding + answer.tol * answer.scale)
+        zero = (answer.rounding + abs(answer.error))[near].max(initial=answer.rounding[form.live].min())
+        return cls(
+            task=data.task,
+            kernel=data.kernel,
+            width=width,
+            offset=float(answer.offsets.mean()) if form.totals else answer.implied_b,
+            kept=data.kernel.keep(data.X, support) if w is None else None,
+            beta=answer.beta[support] if w is None else None,
+            w=None if w is None else w[:width],
+            origin=form.gram.origin,
+            radial=form.radial,
+            zero=form.factor * float(min(zero, 1e-6 * answer.unit)),
+            classes=data.classes,
+            columns=data.columns,
+        )
+
+    def decision_function(self, X: Any, diagonal: Any = None) -> Array:
+        points = self.points(X)
+        if self.origin is not None:
+            points = shifted(points, self.origin)
+        if self.beta is not None:
+            f = expand(self.kernel, points, self.kept, self.beta)[0] + self.offset
+        else:
+            f = self.kernel.feature_map(points) @ self.w + self.offset
+        if self.radial:
+            given = None if diagonal is None else as_vector(diagonal, "diagonal", len(f))
+            f = 2 * f - self.kernel.new_diagonal(points, given)
+        elif diagonal is not None:
+            raise InputError("diagonal= is only for a sphere with a precomputed kernel. Leave it out.")
+        return np.where(abs(f) > self.zero, f, 0.0)
+
+    def predict(self, X: Any, diagonal: Any = None) -> Array:
+        f = self.decision_function(X, diagonal)
+        if self.classes is not None:
+            return self.classes[(f > 0).astype(int)]
+        return np.where(f >= 0, 1, -1) if self.task == "novelty" else f
+
+    def points(self, X: Any) -> Matrix:
+        """New points, checked against the training data and scaled like them."""
+        names, points = column_names(X), as_points(X)
+        if np.ndim(X) == 1 and points.shape[0] == self.width:
+            points = points.T
+        precomputed = isinstance(getattr(self.kernel, "kernel", self.kernel), Precomputed)
+        if points.shape[1] != self.width:
+            wanted = "one column for each training point" if precomputed else "the same features"
+            raise InputError(f"X has {points.shape[1]} columns, but the training data had {self.width}. Give {wanted}.")
+        for k, (name, trained) in enumerate(zip(names or (), self.columns or (), strict=False)):
+            if name != trained:
+                raise InputError(
+                    f"Column {k} of X is {name!r}, but in training it was {trained!r}. "
+                    "Give the same columns in the same order."
+                )
+        return points if self.scaling is None else self.scaling(points)

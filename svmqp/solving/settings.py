@@ -1,0 +1,53 @@
+"""How to solve, as opposed to what."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from svmqp.arrays import require_choice, require_number
+from svmqp.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    side: str = "dual"
+    solver: str = "auto"
+    method: str = "auto"
+    tol: float = 1e-8
+    time_limit: float | None = None
+    raw: bool = False
+    options: Mapping[str, Any] | None = None
+    started: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "solver", str(self.solver).lower())
+        require_choice("side", self.side, ("dual", "primal"))
+        require_choice("method", self.method, ("auto", "whole"))
+        require_tol(self.tol)
+        if self.time_limit is not None:
+            require_number("time_limit", self.time_limit, above=0)
+        if self.options is not None and not isinstance(self.options, Mapping):
+            raise InputError(f"options must be a dict of the backend's own options, not {self.options!r}.")
+        if self.options and self.solver == "auto":
+            raise InputError("options belong to one backend. Name it with solver=.")
+
+    @property
+    def deadline(self) -> float:
+        return np.inf if self.time_limit is None else self.started + self.time_limit
+
+    @property
+    def gap_tol(self) -> float:
+        """Each of n points may be off by tol, so the objectives may differ by somewhat more."""
+        return 100 * self.tol
+
+    def remaining(self) -> float | None:
+        return None if self.time_limit is None else max(self.deadline - time.perf_counter(), 0.0)
+
+
+def require_tol(tol: Any) -> None:
+    require_number("tol", tol, above=0)
+    if tol >= 1:
+        raise InputError(f"tol is relative to the margin, so it must be below 1, not {tol!r}.")

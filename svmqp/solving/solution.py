@@ -1,0 +1,141 @@
+"""A solved problem."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import Array, read_only
+from svmqp.data import Data
+from svmqp.formatting import Summary, interval, number
+from svmqp.formulations import Formulation
+from svmqp.optimality.candidate import Candidate
+from svmqp.optimality.report import Frozen, KKTReport
+from svmqp.solving.model import Model
+
+VERDICTS = {
+    "optimal": "the checker confirmed the KKT conditions",
+    "inaccurate": "the checker could not confirm the KKT conditions",
+    "stopped": "a limit ended the run before the KKT conditions held",
+    "stationary": "the KKT conditions hold, but the problem may not be convex",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Frozen, Summary):
+    """An answer, and the checker's verdict on it.
+
+    `status` is that verdict: "optimal", "inaccurate", "stopped" or "stationary". `solver_status` is only what the
+    backend claimed. `objective` is the value of the side that was solved, and `kkt` has the evidence.
+    """
+
+    formulation: Formulation
+    status: str
+    side: str
+    method: str
+    solver: str
+    solver_status: str
+    objective: float
+    multipliers: Mapping[str, Array]  # by the labels of the primal's constraints
+    beta: Array
+    b: float
+    b_interval: tuple[float, float]
+    w: Array | None
+    norm: float  # ‖w‖, in feature space
+    radius: float | None = None
+    slack: Array
+    kkt: KKTReport
+    model: Model
+    data: Data | None = None  # None after loading from a file
+    iterations: int | None = None
+    seconds: float = 0.0
+    unpolished_gap: float = np.nan
+    bounds: Array = field(default_factory=lambda: np.empty((0, 4)))  # the rows of `history`
+
+    @property
+    def alpha(self) -> Array | None:
+        return self.multipliers.get("alpha")
+
+    @property
+    def alpha_star(self) -> Array | None:
+        """In regression, the multipliers of the points below the tube."""
+        return self.multipliers.get("alpha_star")
+
+    @property
+    def support(self) -> Array:
+        """The rows with β ≠ 0."""
+        return read_only(np.flatnonzero(self.beta))
+
+    @property
+    def margin(self) -> float:
+        """1/‖w‖. The two margin planes are twice this apart."""
+        return 1 / self.norm if self.norm else np.inf
+
+    @property
+    def center(self) -> Array | None:
+        """A sphere's centre, if the kernel is linear."""
+        return self.w if self.model.radial else None
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row a round: bounds on the optimum from both sides, their gap, and the seconds so far."""
+        return pd.DataFrame(self.bounds, columns=["primal", "dual", "gap", "seconds"]).rename_axis("round")
+
+    def decision_function(self, X: Any, diagonal: Any = None) -> Array:
+        """f(x) for each row. A sphere with a precomputed kernel also needs `diagonal`, the new points' K(x, x)."""
+        return self.model.decision_function(X, diagonal)
+
+    def predict(self, X: Any, diagonal: Any = None) -> Array:
+        """Labels, regression values, or for novelty +1 on and inside the boundary and −1 outside."""
+        return self.model.predict(X, diagonal)
+
+    def _headline(self) -> str:
+        return f"{self.status}: {VERDICTS[self.status]}"
+
+    def _facts(self) -> dict[str, str]:
+        low, high = self.b_interval
+        facts = {
+            "problem": self.formulation.describe(self.model.kernel),
+            "solved as": f"{self.side}, by {self.solver}, which claimed {self.solver_status}",
+            "objective": number(self.objective, 10),
+            "gap": number(self.kkt.gap, 2),
+            "worst KKT residual": f"{number(self.kkt.violation, 2)} (tolerance {self.kkt.tol:g})",
+            "b": number(self.b) + (f", anywhere in {interval(self.b_interval)}" if low < high else ""),
+        }
+        if self.w is not None:
+            facts["centre" if self.model.radial else "w"] = number(self.w)
+        if self.radius is not None:
+            facts["radius"] = number(self.radius)
+        if self.model.classes is not None:
+            negative, positive = self.model.classes.tolist()
+            facts |= {"margin": number(self.margin), "classes": f"+1 is {positive}, -1 is {negative}"}
+        return facts | {"support vectors": f"{len(self.support):,} of {len(self.beta):,} points"}
+
+    def _table(self) -> pd.DataFrame | None:
+        return self.kkt._table() if len(self.beta) <= 12 else None
+
+    def _notes(self) -> Iterable[str]:
+        return self.kkt._notes()
+
+
+def quantities(answer: Candidate) -> dict[str, Any]:
+    """The fields of a Solution that follow from the answer itself."""
+    form, model = answer.form, Model.of(answer)
+    w = None
+    if model.w is not None and model.origin is not None:
+        w = model.w + sum(form.totals) * model.origin if answer.norm2 else np.zeros(model.width)
+    squared_radius = 2 * model.offset + answer.product.norm2
+    return {
+        "multipliers": form.multipliers(answer.u),
+        "beta": answer.beta + 0.0,
+        "b": answer.b,
+        "b_interval": answer.b_interval,
+        "w": w,
+        "norm": float(np.sqrt(answer.norm2)),
+        "radius": float(np.sqrt(max(squared_radius, 0))) if form.radial else None,
+        "slack": answer.slack,
+        "model": model,
+        "data": form.data,
+    }
