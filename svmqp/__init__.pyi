@@ -3,6 +3,7 @@ from .auditing.verify import verify
 from .backends import solvers
 from .errors import BackendError, IndefiniteKernelError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
 from .files.read import read
+from .files.saved import load, save
 from .formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin, Sphere
 from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Sigmoid
 from .optimality.report import KKTReport
@@ -31,7 +32,9 @@ __all__ = [
     "Sphere",
     "SvmqpError",
     "compare",
+    "load",
     "read",
+    "save",
     "solve",
     "solvers",
     "verify",

@@ -108,6 +108,13 @@ def with_columns(X: Matrix, *columns: Array) -> Matrix:
     return sp.hstack([X, sp.csr_array(extra)], format="csr") if sp.issparse(X) else np.hstack([X, extra])
 
 
+def padded(X: Matrix, width: int) -> Matrix:
+    """X with zeros on its right, up to this width."""
+    if sp.issparse(X):
+        return sp.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    return np.pad(X, [(0, 0)] * (X.ndim - 1) + [(0, width - X.shape[-1])])
+
+
 def read_only(values: Any) -> Any:
     if isinstance(values, np.ndarray):
         values = values.view()

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Encoding = Annotated[str, Option(metavar="NAME", help="The text encoding of the files.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. May be repeated.")]
 Tol = Annotated[float, Option(help="The bound on the scaled KKT residuals.")]
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop a solve after this long.")]
 Raw = Annotated[bool, Option("--raw", help="No conditioning and no polish: the backend as plain cvxpy shows it.")]
@@ -17,7 +18,7 @@ class DataOptions:
     target: Annotated[str | None, Option(metavar="NAME|NUMBER", help="The column of targets. [default: the last]")] = (
         None
     )
-    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. May be repeated.")] = None
+    drop: Drop = None
     positive: Annotated[str | None, Option(metavar="LABEL", help="Separate this class from all the others.")] = None
     scale: Annotated[str | None, Option(metavar="standard|range", help="Scale the features, by the training data.")] = (
         None

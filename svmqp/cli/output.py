@@ -14,12 +14,12 @@ class Outcome:
     record: dict[str, Any]  # for --json
     parts: Sequence[Any]  # for the terminal: sentences, results, and tables from `table`
     certified: bool = True
+    aside: str = ""  # for standard error
 
 
 def show(outcome: Outcome) -> None:
     from rich.console import Console
     from rich.table import Table
-    from rich.text import Text
 
     console = Console(highlight=False)
     for k, part in enumerate(outcome.parts):
@@ -29,7 +29,9 @@ def show(outcome: Outcome) -> None:
             console.print(part)
         else:
             text = "\n".join(map(_wrapped, part.split("\n"))) if isinstance(part, str) else repr(part)
-            console.print(Text(_printable(text)), soft_wrap=True)
+            print(_printable(text))
+    if outcome.aside:
+        print(_printable(outcome.aside), file=sys.stderr)
 
 
 def show_json(outcome: Outcome) -> None:
@@ -51,6 +53,8 @@ def table(header: Sequence[Any], rows: Sequence[Sequence[Any]], left: int = 1) -
 
 
 def _wrapped(line: str) -> str:
+    if len(line) <= 80:
+        return line
     return textwrap.fill(line, 80, subsequent_indent="  " if line.startswith("* ") else "", break_on_hyphens=False)
 
 

@@ -33,7 +33,8 @@ class Problem:
 
     @property
     def y(self) -> Array | None:
-        return None if self.svm.task == "novelty" else against_the_rest(self.dataset.y, self.positive)
+        y = None if self.svm.task == "novelty" else self.dataset.y
+        return y if self.positive is None else np.where(y == self.positive, 1, -1)
 
 
 def load_problem(source: DataOptions, model: ModelOptions) -> Problem:
@@ -55,10 +56,6 @@ def load_dataset(source: DataOptions, task: str) -> Dataset:
             raise InputError("--target and --drop are for files. An example has no columns to choose.")
         return example(name).dataset()
     return read(source.data, target=source.target, drop=source.drop or (), encoding=source.encoding, task=task)
-
-
-def against_the_rest(y: Array | None, positive: Any) -> Array | None:
-    return y if positive is None or y is None else np.where(y == positive, 1, -1)
 
 
 def formulation(options: ModelOptions, start: Formulation) -> Formulation:

@@ -14,7 +14,8 @@ def score(task: str, predicted: Array, y: Array | None) -> tuple[dict[str, Any],
     if task == "novelty":
         outside = int((predicted < 0).sum())
         return {"n_points": n, "n_outside": outside}, f"{outside:,} of {n:,} points outside ({outside / n:.2%})"
-    assert y is not None
+    if y is None:
+        return {"n_points": n}, f"{n:,} points, with no targets to score against"
     if task == "regression":
         rmse, mae = float(np.sqrt(np.mean((predicted - y) ** 2))), float(np.mean(abs(predicted - y)))
         words = f"root mean square error {number(rmse)}, mean absolute error {number(mae)}"

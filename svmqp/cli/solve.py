@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -15,21 +16,26 @@ def solve(
     time_limit: TimeLimit = None,
     raw: Raw = False,
     test: Annotated[str | None, Option(metavar="FILE", help="Score the model on this file.")] = None,
+    save: Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")] = None,
 ) -> Outcome:
     """Solve one problem and check the answer."""
     import svmqp
-    from svmqp.cli.problem import against_the_rest, load_problem
+    from svmqp.cli.problem import load_problem
     from svmqp.cli.records import solution_record
     from svmqp.cli.scoring import score
+    from svmqp.cli.source import apply, in_file_terms
 
     problem = load_problem(source, model)
-    task = problem.svm.task
-    tested = None if test is None else svmqp.read(test, encoding=source.encoding, like=problem.dataset, task=task)
+    task, scored = problem.svm.task, {"train": problem.dataset}
+    if test is not None:
+        scored["test"] = svmqp.read(test, encoding=source.encoding, like=problem.dataset, task=task)
     s = svmqp.solve(problem.svm, problem.X, problem.y, side, solver, tol=tol, time_limit=time_limit, raw=raw)
-    figures, words = score(task, s.predict(problem.X), problem.y)
-    record, lines = solution_record(s) | {"train": figures}, [f"Training data: {words}"]
-    if tested is not None:
-        points = tested.X if problem.scaling is None else problem.scaling(tested.X)
-        record["test"], words = score(task, s.predict(points), against_the_rest(tested.y, problem.positive))
-        lines.append(f"Test data: {words}")
+    s = replace(s, model=in_file_terms(s.model, problem))
+    record, lines = solution_record(s), []
+    for name, dataset in scored.items():
+        record[name], words = score(task, *apply(s.model, dataset))
+        lines.append(f"{'Training' if name == 'train' else 'Test'} data: {words}")
+    if save is not None:
+        svmqp.save(s, save)
+        lines.append(f"Saved to {save}")
     return Outcome(record, [s, "\n".join(lines)], s.status == "optimal")

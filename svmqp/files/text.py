@@ -1,9 +1,10 @@
-"""From a file, compressed or not, to its bytes and its lines."""
+"""Reading and writing text files, compressed or not."""
 
 import bz2
 import gzip
 import io
 import os
+import uuid
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from svmqp.errors import InputError
 
 File = str | os.PathLike[str]
 
+COMPRESS: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.compress, ".bz2": bz2.compress}
 DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {".gz": gzip.decompress, ".bz2": bz2.decompress}
 
 
@@ -43,3 +45,17 @@ def read_lines(file: File, encoding: str = "utf-8") -> list[str]:
     if "\0" in text:
         raise InputError(f"{file} holds zero bytes, so it is not {encoding} text. {remedy}")
     return text.removeprefix("\ufeff").removesuffix("\n").split("\n")
+
+
+def write_text(file: File, text: str) -> None:
+    """Write UTF-8 beside the file and then rename, so that a failure leaves any earlier file as it was."""
+    path = Path(file)
+    draft = path.parent / f".{path.name}.{uuid.uuid4().hex}"
+    try:
+        draft.write_bytes(COMPRESS.get(path.suffix.lower(), bytes)(text.encode()))
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror or error}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from svmqp.arrays import Array, Matrix, as_matrix, dense
+from svmqp.arrays import Array, Matrix, as_matrix, dense, padded
 from svmqp.errors import InputError
 from svmqp.formatting import number
 from svmqp.kernels.spectrum import factor, require_semidefinite, symmetric
@@ -38,6 +38,11 @@ class Kernel:
         shown = [f"{name}={short(value)}" for name, value in values.items() if value is not None and value is not False]
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    @property
+    def precomputed(self) -> bool:
+        """Whether the points are rows of kernel values, with no features of their own."""
+        return False
+
     def against(self, B: Matrix) -> Columns:
         """Do the work that depends on B alone, once."""
         raise NotImplementedError
@@ -45,6 +50,10 @@ class Kernel:
     def keep(self, X: Matrix, rows: Array) -> Matrix:
         """What `against` needs to know about these training points."""
         return X[rows]
+
+    def widened(self, kept: Matrix, width: int) -> tuple[Self, Matrix]:
+        """The kernel and the kept points, with features added that were 0 all through training."""
+        return self, padded(kept, width)
 
     def fitted(self, X: Matrix, weight: Array) -> Self:
         """This kernel with whatever depends on the training data filled in."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from svmqp.arrays import ROUNDING, Array, Matrix, dense
+from svmqp.arrays import ROUNDING, Array, Matrix, dense, padded
 from svmqp.errors import InputError
 from svmqp.kernels.base import Columns, Kernel, as_kernel
 from svmqp.kernels.spectrum import symmetric
@@ -21,6 +21,10 @@ class Precomputed(Kernel):
     """
 
     psd: bool = False
+
+    @property
+    def precomputed(self) -> bool:
+        return True
 
     def fitted(self, X: Matrix, weight: Array) -> Self:
         symmetric(dense(X))
@@ -59,6 +63,13 @@ class Clipped(Kernel):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kernel", as_kernel(self.kernel))
+
+    @property
+    def precomputed(self) -> bool:
+        return self.kernel.precomputed
+
+    def widened(self, kept: Matrix, width: int) -> tuple[Self, Matrix]:
+        return replace(self, training=padded(self.training, width)), kept
 
     def fitted(self, X: Matrix, weight: Array) -> Self:
         n = X.shape[0]

@@ -99,6 +99,9 @@ def _shared_residuals(answer: Candidate) -> Iterator[tuple[str, float, str]]:
     yield "stationarity", residual, f"the derivative in b is not 0, since {equality}"
     drift = max(product.drift - product.w_rounding, 0) / answer.w_scale
     yield "stationarity", drift, f"w is {product.drift:.3g} away from Σβφ(x)"
+    if form.radial:
+        squared = 2 * answer.offsets[0] + product.norm2
+        yield "primal_feasibility", max(-squared - 2 * answer.rounding.max(), 0) / answer.scale, f"R² is {squared:.3g}"
     if answer.given_b is not None and not form.totals:
         miss = max(abs(answer.given_b - answer.implied_b) - ROUNDING * abs(answer.beta).sum(), 0) / answer.scale
         condition = "stationarity" if form.bias == "penalized" else "primal_feasibility"

@@ -6,7 +6,6 @@ import numpy as np
 
 from svmqp.arrays import dense
 from svmqp.formatting import interval
-from svmqp.kernels import Precomputed
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.report import Finding
 
@@ -27,7 +26,7 @@ def notes(answer: Candidate) -> Iterator[Finding]:
             f"The bias is not unique: every b in {interval((low, high))} is as good{radius}, "
             "because no multiplier lies strictly between its bounds.",
         )
-    if not isinstance(getattr(form.data.kernel, "kernel", form.data.kernel), Precomputed):
+    if not form.data.kernel.precomputed:
         yield from _scale_notes(answer)
 
 

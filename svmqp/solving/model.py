@@ -1,14 +1,15 @@
 """The decision function: all that prediction needs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arrays import Array, Matrix, as_vector, column_names, shifted
+from svmqp.arrays import Array, Matrix, as_vector, column_names, padded, shifted
 from svmqp.data import as_points
 from svmqp.errors import InputError
-from svmqp.kernels import Kernel, Precomputed
+from svmqp.kernels import Kernel
 from svmqp.kernels.expansion import expand
 from svmqp.optimality.candidate import Candidate
 from svmqp.scaling import Scaling
@@ -31,6 +32,7 @@ class Model:
     classes: Array | None = None
     columns: tuple[str, ...] | None = None
     scaling: Scaling | None = None
+    source: Mapping[str, Any] | None = None  # the terms of the file that it was trained on
 
     @classmethod
     def of(cls, answer: Candidate) -> Self:
@@ -74,14 +76,24 @@ class Model:
             return self.classes[(f > 0).astype(int)]
         return np.where(f >= 0, 1, -1) if self.task == "novelty" else f
 
+    def widened(self, width: int) -> Self:
+        """For sparse files, which need not mention a feature that is 0 all through training."""
+        if width <= self.width or self.kernel.precomputed:
+            return self
+        kernel, kept = (self.kernel, None) if self.kept is None else self.kernel.widened(self.kept, width)
+        w, origin = (None if vector is None else padded(vector, width) for vector in (self.w, self.origin))
+        scaling = self.scaling and Scaling(padded(self.scaling.centre, width), padded(self.scaling.spread, width))
+        if scaling:
+            scaling.spread[self.width :] = 1
+        return replace(self, width=width, kernel=kernel, kept=kept, w=w, origin=origin, scaling=scaling)
+
     def points(self, X: Any) -> Matrix:
         """New points, checked against the training data and scaled like them."""
         names, points = column_names(X), as_points(X)
         if np.ndim(X) == 1 and points.shape[0] == self.width:
             points = points.T
-        precomputed = isinstance(getattr(self.kernel, "kernel", self.kernel), Precomputed)
         if points.shape[1] != self.width:
-            wanted = "one column for each training point" if precomputed else "the same features"
+            wanted = "one column for each training point" if self.kernel.precomputed else "the same features"
             raise InputError(f"X has {points.shape[1]} columns, but the training data had {self.width}. Give {wanted}.")
         for k, (name, trained) in enumerate(zip(names or (), self.columns or (), strict=False)):
             if name != trained:

@@ -1,0 +1,38 @@
+"""A model remembers the file that it was trained on, so that other files are read in the same terms."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from svmqp.arrays import Array
+from svmqp.cli.problem import Problem
+from svmqp.files.dataset import Dataset, Layout
+from svmqp.files.read import read
+from svmqp.solving.model import Model
+
+
+def in_file_terms(model: Model, problem: Problem) -> Model:
+    """The model for unscaled points, with the file's own labels and column names."""
+    layout, positive, classes = problem.dataset.layout, problem.positive, model.classes
+    if positive is not None:
+        others = [label for label in np.unique(np.asarray(problem.dataset.y)).tolist() if label != positive]
+        classes = np.array([others[0], positive] if len(others) == 1 else [f"not {positive}", str(positive)])
+    source = asdict(layout) | {"positive": positive}
+    return replace(model, scaling=problem.scaling, classes=classes, columns=layout.columns, source=source)
+
+
+def read_for(model: Model, file: str, encoding: str, **columns: Any) -> Dataset:
+    if model.source is not None:
+        layout = Layout(**{name: value for name, value in model.source.items() if name != "positive"})
+    else:
+        layout = Layout(model.width, model.columns, labels=None if model.classes is None else tuple(model.classes))
+    return read(file, encoding=encoding, like=layout, task=model.task, **columns)
+
+
+def apply(model: Model, dataset: Dataset) -> tuple[Array, Array | None]:
+    """The predictions, and the true targets in the same terms."""
+    y, positive = dataset.y, (model.source or {}).get("positive")
+    if positive is not None and y is not None and model.classes is not None:
+        y = model.classes[(y == positive).astype(int)]
+    return model.widened(dataset.X.shape[1]).predict(dataset.X), y

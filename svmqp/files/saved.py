@@ -1,0 +1,70 @@
+"""Solutions on disk, as versioned JSON. docs/files.md describes the format."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from svmqp import formulations, kernels
+from svmqp.errors import InputError
+from svmqp.files.encoding import decode, encode
+from svmqp.files.text import File, read_lines, write_text
+from svmqp.optimality.report import Finding, KKTReport
+from svmqp.scaling import Scaling
+from svmqp.solving.model import Model
+from svmqp.solving.solution import Solution
+
+FORMAT, VERSION = "svmqp", 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described(formulations.Formulation):
+    """Stands for a user's own formulation, whose code a file cannot hold."""
+
+    description: str
+
+    def describe(self, kernel: kernels.Kernel | None = None) -> str:
+        return self.description
+
+
+_PUBLIC = [getattr(module, name) for module in (formulations, kernels) for name in module.__all__]
+_OTHERS = [Solution, Model, KKTReport, Finding, Scaling, Described]
+CLASSES = {cls.__name__: cls for cls in _PUBLIC + _OTHERS if isinstance(cls, type) and cls is not kernels.Function}
+
+
+def save(s: Any, file: File) -> None:
+    """Write a solution as JSON: all of it but the training data. The file appears whole or not at all."""
+    if not isinstance(s, Solution):
+        raise InputError(f"save takes a solution and then a file name, but got a {type(s).__name__} first.")
+    document = {"format": FORMAT, "version": VERSION, "result": encode(_detached(s), CLASSES)}
+    write_text(file, json.dumps(document, allow_nan=False) + "\n")
+
+
+def load(file: File) -> Any:
+    """Read what `save` or `--save` wrote. It predicts exactly as before, and applies any scaling itself."""
+    try:
+        document = json.loads("\n".join(read_lines(file)))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{file} is not a saved solution, or is truncated ({error}). Save it again.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{file} is JSON, but not a solution that svmqp saved.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(f"{file} has format version {version}, newer than the {VERSION} read here. Upgrade svmqp.")
+    try:
+        if version != VERSION:
+            raise ValueError(f"version {version!r}")
+        result = decode(document["result"], CLASSES)
+        model = result.model
+        result.predict(np.zeros((1, model.width)), [0] if model.radial and model.kernel.precomputed else None)
+    except (LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
+        raise InputError(f"{file} is damaged ({type(error).__name__}: {error}). Save it again.") from None
+    return result
+
+
+def _detached(s: Solution) -> Solution:
+    svm = s.formulation
+    if type(svm) not in CLASSES.values():
+        svm = Described(kernel=svm.kernel, description=svm.describe(s.model.kernel))
+    return replace(s, formulation=svm, data=None)
