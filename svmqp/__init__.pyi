@@ -7,6 +7,7 @@ from .files.saved import load, save
 from .formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin, Sphere
 from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Sigmoid
 from .optimality.report import KKTReport
+from .solving.exact import ExactSolution, exact
 from .solving.solution import Solution
 from .solving.solve import solve
 
@@ -15,6 +16,7 @@ __all__ = [
     "BackendError",
     "Clipped",
     "EpsilonSVR",
+    "ExactSolution",
     "Formulation",
     "Function",
     "HardMargin",
@@ -32,6 +34,7 @@ __all__ = [
     "Sphere",
     "SvmqpError",
     "compare",
+    "exact",
     "load",
     "read",
     "save",

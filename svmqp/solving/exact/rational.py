@@ -1,0 +1,182 @@
+"""A problem read as fractions: the data, the parameters, the Gram matrix and the standard form."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from fractions import Fraction
+from functools import cached_property
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from svmqp.arrays import Array, read_only
+from svmqp.data import Data
+from svmqp.errors import IndefiniteKernelError, InputError
+from svmqp.formulations import Formulation
+from svmqp.kernels import Kernel, Linear, Polynomial, Precomputed
+from svmqp.optimality.standard_form import StandardForm
+from svmqp.solving.exact.algebra import Elimination, Integers, NotSemidefinite, finite
+from svmqp.solving.solve import data_for
+
+MOST_POINTS = 300
+MOST_FEATURES = 1000
+
+KERNELS: dict[type, Callable[[Any, Array], Array]] = {
+    Linear: lambda kernel, X: Integers.of(X).times(X.T),
+    Polynomial: lambda k, X: (fraction(k.gamma) * gram_matrix(Linear(), X) + fraction(k.coef0)) ** int(k.degree),
+    Precomputed: lambda kernel, X: X,
+}
+
+
+def gram_matrix(kernel: Kernel, X: Array) -> Array:
+    if type(kernel) not in KERNELS:
+        raise InputError(
+            f"The kernel {kernel.describe()} has no exact values in fractions. "
+            f"Use one of {', '.join(kind.__name__ for kind in KERNELS)}, or solve() for an answer in floats."
+        )
+    return KERNELS[type(kernel)](kernel, X)
+
+
+def fraction(value: Any) -> Fraction:
+    """A number as it was typed: a float of any width prints as the shortest decimal that gives it back."""
+    if isinstance(value, int | np.integer | np.bool_):
+        return Fraction(int(value))
+    return value if isinstance(value, Fraction) else Fraction(str(value))
+
+
+def as_fractions(values: Any) -> Any:
+    """The same table in Fractions. What is no number stays, for the usual checks of the data to name its place."""
+    if isinstance(values, pd.DataFrame):  # by column, since a common type would round some of them
+        columns = [as_fractions(column) for _, column in values.items()]
+        return pd.DataFrame(columns, index=values.columns, dtype=object).T
+    if sp.issparse(values):
+        return as_fractions(values.toarray())
+    if isinstance(values, list | tuple | range):
+        return [as_fractions(value) for value in values]
+    if np.ndim(values):
+        return as_fractions(list(np.asarray(values)))
+    with suppress(ValueError, ZeroDivisionError):
+        return fraction(values)
+    return values
+
+
+def with_parameters(svm: Formulation, convert: Callable[[Any], Any]) -> Formulation:
+    """The formulation with its numbers converted."""
+    values = {field.name: getattr(svm, field.name) for field in fields(svm) if field.init}
+    numbers = {name: value for name, value in values.items() if isinstance(value, Real) and not isinstance(value, bool)}
+    return replace(svm, **{name: convert(value) for name, value in numbers.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class RationalGram:
+    """K(xᵢ, xⱼ), plus 1 for a penalized bias. With no rounding to fear, nothing is centred."""
+
+    matrix: Array
+    origin = None
+
+    @property
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal()
+
+    @cached_property
+    def integers(self) -> Integers:
+        return Integers.of(self.matrix)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        return self.matrix[np.ix_(rows, columns)]
+
+
+@dataclass(frozen=True, eq=False)
+class RationalData(Data):
+    """Data whose arrays hold Fractions."""
+
+    def gram(self, *, penalized: bool = False, centred: bool = False) -> Any:
+        return RationalGram(self._matrix + int(penalized))
+
+    def matrix(self) -> Array:
+        return read_only(self._matrix)
+
+    @cached_property
+    def _matrix(self) -> Array:
+        K, live = gram_matrix(self.kernel, self.X), np.flatnonzero(self.weight)
+        if self.kernel.precomputed or not self.kernel.semidefinite:  # a proof takes nobody's word for it
+            _require_gram(K, live)
+        return K
+
+
+def integer_gram(form: StandardForm) -> Integers:
+    return cast(RationalGram, form.gram).integers
+
+
+def read_problem(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> tuple[StandardForm, Data]:
+    """The standard form in Fractions, and the same data in floats."""
+    _require_small(X)
+    X, sample_weight = as_fractions(X), as_fractions(sample_weight)
+    y = as_fractions(y) if getattr(svm, "task", None) == "regression" else y
+    floats = data_for(svm, X, y, sample_weight)
+    n = floats.n
+    target = _array(y if svm.task == "regression" else floats.y, n)
+    weight = _array([1] * n if sample_weight is None else sample_weight, n)
+    if floats.classes is not None:
+        weight = weight * _class_weights(getattr(svm, "class_weight", None), floats.classes, target, weight)
+    data = RationalData(
+        _array(X, (n, -1)), target, read_only(weight), floats.kernel, svm.task, floats.classes, floats.columns
+    )
+    data.matrix()
+    form = with_parameters(svm, fraction).standard_form(data)
+    if form is None:
+        raise InputError(f"{type(svm).__name__} has no standard form, which exact() works on. Use solve().")
+    arrays: dict[str, Any] = {
+        name: _unrounded(getattr(form, name)) for name in ("target", "lower", "upper", "diagonal")
+    }
+    return replace(form, sign=form.sign.astype(int), totals=tuple(_unrounded(form.totals)), **arrays), floats
+
+
+def _array(values: Any, shape: Any) -> Array:
+    return read_only(np.array([fraction(value) for value in np.array(values, dtype=object).flat]).reshape(shape))
+
+
+def _class_weights(class_weight: Any, classes: Array, y: Array, weight: Array) -> Array:
+    if isinstance(class_weight, str):  # "balanced"
+        negative, positive = (weight.sum() / (2 * weight[y == side].sum()) for side in (-1, 1))
+    else:
+        given: Mapping[Any, Any] = class_weight or {}
+        negative, positive = (fraction(given.get(label, 1)) for label in classes.tolist())
+    return np.where(y > 0, positive, negative)
+
+
+def _unrounded(values: Any) -> Array:
+    """One float in a formula turns Fractions into floats, and the answer would be that of another problem."""
+    for value in values:
+        if isinstance(value, float) and finite(value) and not value.is_integer():
+            raise InputError(f"standard_form() rounded a number to the float {value}. Write x / 2, not 0.5 * x.")
+    return read_only(np.array([fraction(value) if finite(value) else value for value in values], dtype=object))
+
+
+def _require_small(X: Any) -> None:
+    shape = X.shape if hasattr(X, "shape") else np.array(X, dtype=object).shape
+    points, features = math.prod(shape[:1]), math.prod(shape[1:])
+    if points > MOST_POINTS or features > MOST_FEATURES:
+        raise InputError(
+            f"X is {points:,} × {features:,}, and the limit for an exact answer is {MOST_POINTS} points with "
+            f"{MOST_FEATURES:,} features, since the fractions grow with the problem. Use solve(), or fewer."
+        )
+
+
+def _require_gram(K: Array, live: Array) -> None:
+    advice = "If it was computed in floats, rounding may be the cause: give its entries as Fractions."
+    for i, j in np.argwhere(K != K.T)[:1]:
+        raise InputError(f"The Gram matrix is not exactly symmetric: see row {i}, column {j}. {advice}")
+    K = K[np.ix_(live, live)]
+    try:
+        Elimination(Integers.of(K))
+    except NotSemidefinite:
+        raise IndefiniteKernelError(
+            f"The Gram matrix is not positive semidefinite in exact arithmetic, so the problem is not convex. {advice} "
+            "Otherwise choose another kernel.",
+            min(float(np.linalg.eigvalsh(K.astype(float))[0]), 0.0),
+        ) from None
