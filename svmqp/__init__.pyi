@@ -1,11 +1,13 @@
 from .auditing.compare import compare
+from .auditing.grading import grade
 from .auditing.verify import verify
 from .backends import solvers
 from .errors import BackendError, IndefiniteKernelError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
 from .files.read import read
 from .files.saved import load, save
-from .formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin, Sphere
+from .formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Sigmoid
+from .learning.multiclass import MulticlassSolution, solve_multiclass
 from .optimality.report import KKTReport
 from .solving.exact import ExactSolution, exact
 from .solving.solution import Solution
@@ -24,8 +26,12 @@ __all__ = [
     "InputError",
     "KKTReport",
     "Linear",
+    "MulticlassSolution",
     "NotCertifiedWarning",
     "NotSeparableError",
+    "NuSVC",
+    "NuSVR",
+    "OneClass",
     "Polynomial",
     "Precomputed",
     "Sigmoid",
@@ -35,10 +41,12 @@ __all__ = [
     "SvmqpError",
     "compare",
     "exact",
+    "grade",
     "load",
     "read",
     "save",
     "solve",
+    "solve_multiclass",
     "solvers",
     "verify",
 ]

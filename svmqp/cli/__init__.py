@@ -2,7 +2,7 @@
 
 import typer
 
-from svmqp.cli import compare, examples, predict, solve, solvers, verify
+from svmqp.cli import compare, examples, grade, predict, solve, solvers, verify
 from svmqp.cli.command import command
 
 app = typer.Typer(
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in (solve.solve, compare.compare, verify.verify, predict.predict, solvers.solvers, examples.examples):
+for function in (
+    solve.solve,
+    compare.compare,
+    verify.verify,
+    predict.predict,
+    grade.grade,
+    solvers.solvers,
+    examples.examples,
+):
     app.command()(command(function))
 
 
