@@ -45,7 +45,7 @@ def maximize(form: StandardForm, start: Array) -> Array:
         u = u + (step if at_top else length * step)
 
 
-def room(form: StandardForm, j: int, value: Fraction, rate: Any) -> Any:
+def room(form: StandardForm, j: Any, value: Fraction, rate: Any) -> Any:
     """How long variable j can go on from this value at this rate."""
     bound = form.upper[j] if rate > 0 else form.lower[j]
     return (bound - value) / rate if finite(bound) else math.inf
@@ -68,9 +68,9 @@ def _feasible(form: StandardForm, start: Array) -> Array:
     return u
 
 
-def _worst(form: StandardForm, u: Array, asked: Array, free: Array) -> list[int]:
+def _worst(form: StandardForm, u: Array, asked: Array, free: Array) -> list[Any]:
     """The bound variable that gains most from release; a pair, in a group with no free variable to move against."""
-    options: list[tuple[Any, list[int]]] = []
+    options: list[tuple[Any, list[Any]]] = []
     for g in np.unique(form.group):
         members = form.group == g
         rising, falling = np.flatnonzero(members & (u < form.upper)), np.flatnonzero(members & (u > form.lower))

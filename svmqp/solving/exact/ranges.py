@@ -44,12 +44,12 @@ class OptimalSet:
                 self.most[j] = self._extreme(j, 1)
         return self.least, self.most
 
-    def _inside(self, j: int) -> bool:
+    def _inside(self, j: Any) -> bool:
         return bool(self.form.lower[j] < self.u[j] < self.form.upper[j])
 
     def _extreme(self, j: int, way: int) -> Any:
-        """Maximize way·uⱼ, by the largest gain; after a step of length 0 by Bland's rule, which cannot cycle."""
-        form, length = self.form, 1
+        """Maximize way·uⱼ, by the steepest edge; after many steps of length 0 by Bland's rule, which cannot cycle."""
+        form, stalls = self.form, 0
         while self.u[j] != (form.upper[j] if way > 0 else form.lower[j]):
             rows, others = np.flatnonzero(self.basic == j), self.nonbasic
             gains = way * (self.rates.entries[rows[0]] if rows.size else (others == j).astype(int))
@@ -57,11 +57,17 @@ class OptimalSet:
             columns = np.flatnonzero((gains != 0) & (self.u[others] != bounds))
             if not columns.size:
                 break
-            column = columns[abs(gains[columns]).argmax() if length else others[columns].argmin()]
+            column = columns[others[columns].argmin()] if stalls > len(self.basic) else self._steepest(columns, gains)
             length = self._move(column, 1 if gains[column] > 0 else -1)
             if not finite(length):
                 return way * math.inf
+            stalls = 0 if length else stalls + 1
         return self.u[j]
+
+    def _steepest(self, columns: Array, gains: Array) -> int:
+        """The column that gains most for the distance that all the variables travel."""
+        distances = abs(self.rates.entries[:, columns]).sum(axis=0) + math.ceil(1 / self.rates.scale)
+        return columns[(abs(gains[columns]) / distances).argmax()]
 
     def _move(self, column: int, way: int) -> Any:
         """Move one nonbasic variable until it or a basic one meets a bound. Return how far, which may be infinite."""
@@ -81,7 +87,7 @@ class OptimalSet:
         """Solve this row for this column's variable, and substitute it in the other rows."""
         T, (top, bottom) = self.rates.entries, self.rates.scale.as_integer_ratio()
         pivot = T[row, column]
-        new = (pivot * T - np.outer(T[:, column], T[row])) * top**2
+        new = pivot * top**2 * T - np.outer(T[:, column] * top**2, T[row])
         new[row], new[:, column] = -T[row] * (top * bottom), T[:, column] * (top * bottom)
         new[row, column] = bottom**2
         self.rates = Integers.reduced(new if pivot > 0 else -new, self.rates.scale / (top**2 * abs(pivot)))

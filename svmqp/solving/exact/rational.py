@@ -43,9 +43,9 @@ def gram_matrix(kernel: Kernel, X: Array) -> Array:
 
 def fraction(value: Any) -> Fraction:
     """A number as it was typed: a float of any width prints as the shortest decimal that gives it back."""
-    if isinstance(value, int | np.integer | np.bool_):
+    if isinstance(value, bool | np.bool_):
         return Fraction(int(value))
-    return value if isinstance(value, Fraction) else Fraction(str(value))
+    return Fraction(*map(int, value.as_integer_ratio())) if isinstance(value, Fraction) else Fraction(str(value))
 
 
 def as_fractions(values: Any) -> Any:
@@ -137,7 +137,10 @@ def read_problem(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> tuple[
 
 
 def _array(values: Any, shape: Any) -> Array:
-    return read_only(np.array([fraction(value) for value in np.array(values, dtype=object).flat]).reshape(shape))
+    try:
+        return read_only(np.array([fraction(value) for value in np.array(values, dtype=object).flat]).reshape(shape))
+    except ValueError as error:
+        raise InputError(f"{error}. Give numbers, or text such as '0.25' or '1/3'.") from None
 
 
 def _class_weights(class_weight: Any, classes: Array, y: Array, weight: Array) -> Array:
@@ -158,7 +161,10 @@ def _unrounded(values: Any) -> Array:
 
 
 def _require_small(X: Any) -> None:
-    shape = X.shape if hasattr(X, "shape") else np.array(X, dtype=object).shape
+    try:
+        shape = np.shape(X)
+    except ValueError:  # ragged rows, which the usual checks report
+        return
     points, features = math.prod(shape[:1]), math.prod(shape[1:])
     if points > MOST_POINTS or features > MOST_FEATURES:
         raise InputError(

@@ -113,7 +113,7 @@ class ExactSolution(Summary):
             yield f"b is not unique: any value in [{shown(low)}, {shown(high)}] is optimal. The slacks move with it."
         if low < high and self.squared_radius is not None:
             least, most = (shown(end + self.squared_norm) for end in self.b_interval)
-            yield f"So does the squared radius, which may be anywhere in [{least}, {most}]."
+            yield f"The squared radius may be anywhere in [{least}, {most}]."
         table = self._table()
         if len(table) < len(self.beta):
             yield f"The table shows {len(table)} of {len(self.beta)} rows. All are in .points."
