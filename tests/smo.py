@@ -16,7 +16,7 @@ def smo(K, y, C, *, steps=20_000, tol=1e-3, clip="right"):
         i, j = np.where(up, asked, -np.inf).argmax(), np.where(down, asked, np.inf).argmin()
         if asked[i] - asked[j] < tol:
             break
-        if (y[i] != y[j]) != (clip == "swapped"):
+        if y[i] != y[j]:
             L, H = max(0, alpha[j] - alpha[i]), min(C, C + alpha[j] - alpha[i])
         else:
             L, H = max(0, alpha[i] + alpha[j] - C), min(C, alpha[i] + alpha[j])
@@ -150,18 +150,18 @@ def problems(count=30):
 
 
 def is_wrong(X, y, C, kernel, alpha, b):
-    """By the textbook conditions, without the package: True, False, or None if it is too close to call."""
+    """By the textbook conditions, without the package: does it miss them by over 1 %?"""
     margin = y * (kernel(X, X) @ (alpha * y) + b)
     off = np.concatenate([(1 - margin)[alpha < 0.99 * C], (margin - 1)[alpha > 0.01 * alpha.max()]])
     worst = max(off.max(), -alpha.min() / C, alpha.max() / C - 1, abs(alpha @ y) / C)
-    return True if worst > 0.01 else False if worst <= 1e-3 / 2 + 1e-9 else None
+    return worst > 0.01
 
 
 def trial(name):
-    """For one bug: the answers that are wrong, those of them rejected, and those given the right name first."""
+    """For one bug: the answers that are wrong, and how many are rejected, named first, and named at all."""
     kind, fit = KERNEL_BUGS.get(name) or BUGS[name]
     code = "other-kernel" if name in KERNEL_BUGS else kind
-    wrong = rejected = named = 0
+    wrong = rejected = first = either = 0
     for X, y, C, kernel in problems():
         if name in KERNEL_BUGS and not isinstance(kernel, kind):
             continue
@@ -169,10 +169,11 @@ def trial(name):
         if is_wrong(X, y, C, kernel, alpha, b):
             report = svmqp.verify(svmqp.SoftMargin(C=C, kernel=kernel), X, y, alpha=alpha, b=b)
             wrong, rejected = wrong + 1, rejected + (not report.ok)
-            named += not report.ok and report.findings[0].code == code
-    return code, wrong, rejected, named
+            found = [finding.code for finding in report.findings]
+            first, either = first + (code in found[:1]), either + (code in found)
+    return code, wrong, rejected, first, either
 
 
 if __name__ == "__main__":
     for bug in BUGS | KERNEL_BUGS:
-        print("| {} | `{}` | {} | {} | {} |".format(bug, *trial(bug)))
+        print("| {} | `{}` | {} | {} | {} | {} |".format(bug, *trial(bug)))

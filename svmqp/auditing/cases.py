@@ -54,8 +54,8 @@ def cases(seed: int) -> list[Case]:
     return [
         Case("separable, large C", *moved(clouds(9, 13, 30, 0.6), shift=0.3), 1000.0, Linear()),
         Case("off-centre", *moved(clouds(14, 14, 30, 0.6, flipped=2), shift=1), 2.0, Linear()),
-        Case("unbalanced", *moved(clouds(7, 23, 40, 0.3), shift=-0.3), 1.0, Linear()),
-        Case("small C", *moved(clouds(20, 8, 40, 0.3), scale=5), 0.04, Linear()),
+        Case("unbalanced", *moved(clouds(7, 23, 60, 0.2), shift=-0.3), 1.2, Linear()),
+        Case("small C", *moved(clouds(20, 8, 60, 0.2), scale=5), 0.05, Linear()),
         Case("overlapping, large C", *moved(clouds(9, 19, 40, 0.2), scale=0.2), 30.0, Linear()),
         Case("no free support vector", *pair(), 0.5, Linear()),
         Case("duplicates", *repeated(*clouds(9, 15, 10, 0.6)), 3.0, RBF(gamma=1.5)),

@@ -14,12 +14,14 @@ from svmqp.auditing.multipliers import explain_w
 from svmqp.auditing.neighbours import Neighbour, has_multipliers, other_biases, other_costs, other_scales
 from svmqp.auditing.other_kernels import other_kernels
 from svmqp.formulations.base import Formulation
+from svmqp.kernels.gram import Product
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import imbalance, point_residuals
 from svmqp.optimality.report import Finding, KKTReport
 from svmqp.optimality.standard_form import StandardForm
 
-LOOSEST = 0.02  # a faulty solver does not converge exactly on its own problem either
+LOOSEST = 0.1  # a faulty solver does not converge exactly on its own problem either
+CLOSE = 0.01  # for an explanation with something fitted to the answer, which has more chances to fit
 CLEARLY = 5  # an explanation must leave this many times less violation than there was
 LARGEST_EXPLAINED = 2000  # a bare w needs new multipliers for each neighbour, and finding them is a small solve
 
@@ -29,26 +31,30 @@ def diagnose(svm: Formulation, answer: Candidate, report: KKTReport) -> KKTRepor
     if report.ok or report.violation <= report.tol or any(finding.code == "rounding" for finding in report.findings):
         return report
     with np.errstate(all="ignore"):  # a solver that diverged can give numbers of any size
-        causes = list(_causes(svm, answer, report))
+        causes = list(_causes(svm, answer))
     if len(causes) > 1:
         first, second = causes[:2]
-        opening = f"The checker cannot tell two causes apart here, {first.code} and {second.code}."
+        opening = f"The checker cannot tell whether the cause is {first.code} or {second.code}."
         causes = [replace(first, message=f"{opening} {first.message}"), second]
     return replace(report, findings=(*causes, *report.findings))
 
 
-def _causes(svm: Formulation, answer: Candidate, report: KKTReport) -> Sequence[Finding]:
+def _causes(svm: Formulation, answer: Candidate) -> Sequence[Finding]:
     best = _laid_against(answer.form, answer)
     remaining = _violation(best)
-    if answer.given_b is not None and (remaining <= answer.tol or _explains(remaining, report.violation, answer.tol)):
-        return list(_bias_faults(best, answer.given_b)) or [_wrong_bias(best, answer.given_b)]
+    if (b := answer.given_b) is not None:
+        with_b = max(_violation(_laid_against(answer.form, answer, b=b)), _distance(best, b) / best.scale)
+        mended = remaining <= answer.tol or _explains(remaining, with_b, answer.tol, not has_multipliers(answer))
+        if with_b > answer.tol and mended:
+            return list(_bias_faults(best, b)) or [_wrong_bias(best, b)]
     if has_multipliers(answer) and not answer.u.any():
         advice = "Check the test that picks the multipliers to change, and that the updates are stored."
         return [Finding("all-zero", f"Every multiplier is 0, so the solver never took a step. {advice}")]
     if _has_signs(answer, remaining):
         advice = "Give α ≥ 0 as alpha, or the signed β as beta: β = yα, and in regression β = α − α*."
         return [Finding("signed-alpha", f"The multipliers have the wrong signs, as when yα is taken for α. {advice}")]
-    return _neighbours_solved(svm, answer, remaining) or list(_own_faults(answer, best))
+    elsewhere = _neighbours_solved(svm, answer, remaining) if remaining > answer.tol else []
+    return elsewhere or list(_own_faults(answer, best))
 
 
 def _laid_against(form: StandardForm, answer: Candidate, factor: float = 1, b: float | None = None) -> Candidate:
@@ -59,8 +65,15 @@ def _laid_against(form: StandardForm, answer: Candidate, factor: float = 1, b: f
         assert w is not None
         assert own.gram.origin is not None
         return explain_w(form, w[: len(own.gram.origin)] + sum(own.totals) * own.gram.origin, b, answer.tol, unit)
-    known = answer.product if form.gram is own.gram and factor == 1 else None
+    known = _scaled(answer.product, factor) if form.gram is own.gram else None
     return Candidate(form, factor * answer.u, answer.tol, b=b, unit=unit, product=known)
+
+
+def _scaled(product: Product, s: float) -> Product:
+    w = None if product.w is None else s * product.w
+    return Product(
+        s * product.values, s * product.rounding, s * product.size, s * s * product.norm2, w, 0, s * product.w_rounding
+    )
 
 
 def _violation(answer: Candidate) -> float:
@@ -69,8 +82,8 @@ def _violation(answer: Candidate) -> float:
     return float(np.max([*residuals, imbalance(answer)[0], drift]))
 
 
-def _explains(after: float, before: float, tol: float) -> bool:
-    return after <= max(tol, LOOSEST) and after <= before / CLEARLY
+def _explains(after: float, before: float, tol: float, fitted: bool = False) -> bool:
+    return after <= max(tol, CLOSE if fitted else LOOSEST) and after <= before / CLEARLY
 
 
 def _distance(best: Candidate, b: float) -> float:
@@ -82,12 +95,14 @@ def _distance(best: Candidate, b: float) -> float:
 def _bias_faults(best: Candidate, b: float) -> Iterator[Finding]:
     form = best.form
     near = min(_distance(best, b) / CLEARLY, max(best.tol, LOOSEST) * best.scale)
-    right = f"The rest of the answer is right, but b is {b:.6g} and should be {best.b:.6g}."
+    right = _misplaced(best, b)
     asked, size = form.target - best.values, abs(best.u)
     # Solvers differ in what they count as a support vector. The last choice is every point.
     choices = [size > least for least in (0, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-3 * size.max(), -1)]
     means = [form.stated_b(asked[chosen].mean(), best.product.w) for chosen in choices if chosen.any()]
-    averaged = bool(form.totals) and b != 0 and min(abs(mean - b) for mean in means) <= near / CLEARLY
+    averaged = (
+        bool(form.totals) and b != 0 and min(abs(mean - b) for mean in means) <= min(near, CLOSE * best.scale) / CLEARLY
+    )
     if _distance(best, -b) < near:
         yield Finding("bias-sign", f"{right} Its sign is reversed: f = w·x + b here, and LIBSVM's rho is −b.")
     if averaged:
@@ -99,7 +114,12 @@ def _wrong_bias(best: Candidate, b: float) -> Finding:
     advice = "Take b from a point with 0 < α < C, or if there is none, from the interval that the others allow."
     if not best.form.totals:
         advice = "A penalized bias is Σβ, and with bias='none' it is 0."
-    return Finding("bias", f"The rest of the answer is right, but b is {b:.6g} and should be {best.b:.6g}. {advice}")
+    return Finding("bias", f"{_misplaced(best, b)} {advice}")
+
+
+def _misplaced(best: Candidate, b: float) -> str:
+    state = "right" if _violation(best) <= best.tol else "nearly right"
+    return f"The rest of the answer is {state}, but b is {b:.6g} and should be {best.b:.6g}."
 
 
 def _has_signs(answer: Candidate, violation: float) -> bool:
@@ -125,13 +145,13 @@ def _neighbours_solved(svm: Formulation, answer: Candidate, violation: float) ->
     fits: list[tuple[float, Neighbour, Candidate]] = []
     for neighbour in neighbours:
         other = _laid_against(neighbour.form, answer, neighbour.factor)
-        if _explains(left := _violation(other), violation, tol):
+        if _explains(left := _violation(other), violation, tol, neighbour.estimated or not has_multipliers(answer)):
             fits.append((left, neighbour, other))
     fits.sort(key=lambda fit: fit[0])
     fits = [fit for fit in fits if fit[0] <= 3 * fits[0][0] + 1e-6]
     fits = [fit for fit in fits if not fit[1].estimated] or fits
     if (b := answer.given_b) is not None:  # the solver's b may side with one of them
-        fits = [fit for fit in fits if _distance(fit[2], b) <= max(tol, LOOSEST) * fit[2].scale] or fits
+        fits = [fit for fit in fits if _distance(fit[2], b) <= max(tol, CLOSE) * fit[2].scale] or fits
     causes: dict[str, Finding] = {}
     for _, neighbour, _ in fits:
         for cause in neighbour.causes:
@@ -158,7 +178,7 @@ def _own_faults(answer: Candidate, best: Candidate) -> Iterator[Finding]:
             f"The signed multipliers miss their required sum by {excess:.3g}. Keep the equality as a constraint. "
             "In SMO, move both multipliers of a pair, and derive the second from the first after clipping.",
         )
-    elif has_multipliers(answer) or _violation(Candidate(form, answer.u, tol, unit=answer.unit)) > tol:
+    elif min(_violation(best), _violation(Candidate(form, answer.u, tol, unit=answer.unit))) > tol:
         primal, dual = best.objectives
         yield Finding(
             "unconverged",

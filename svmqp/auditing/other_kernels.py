@@ -30,9 +30,9 @@ def other_kernels(svm: Any, answer: Candidate, loosest: float) -> Iterator[Neigh
     misses = [(screen.miss(kernel), kernel, words, False) for kernel, words in mix_ups(data.kernel, data.X.shape[1])]
     close = sorted((entry for entry in misses if entry[0] <= loosest), key=lambda entry: entry[0])[:2]
     if isinstance(data.kernel, RBF) and screen.free >= FEWEST_FREE:
-        kernel = screen.best_width(data.kernel)
-        if (miss := screen.miss(kernel)) <= min([loosest, *(entry[0] / 3 for entry in close)]):
-            close.append((miss, kernel, kernel.describe(), True))
+        fitted = screen.best_width(data.kernel)
+        if (miss := screen.miss(fitted)) <= min([loosest, *(entry[0] / 3 for entry in close)]):
+            close.append((miss, fitted, fitted.describe(), True))
     for _, kernel, words, estimated in close:
         message = f"The answer is optimal for another kernel: {words}. The problem has {_formula(data.kernel)}."
         yield Neighbour(screen.form(kernel), (Finding("other-kernel", message),), estimated=estimated)
@@ -58,7 +58,7 @@ def mix_ups(kernel: Kernel, width: int) -> Iterator[tuple[Kernel, str]]:
         yield unsquared, "exp(−γ‖x − z‖), with the distance not squared"
     if isinstance(kernel, Polynomial):
         changes: list[dict[str, Any]] = [{"coef0": 0}, {"coef0": 1}, {"gamma": 1}, {"gamma": 1 / width}]
-        changes += [{"degree": degree} for degree in (kernel.degree - 1, kernel.degree + 1) if degree]
+        changes += [{"degree": degree} for degree in (kernel.degree - 1, kernel.degree + 1) if degree > 1]
         for changed in dict.fromkeys(replace(kernel, **change) for change in changes):
             if changed != kernel:
                 yield changed, _formula(changed)
@@ -90,7 +90,8 @@ class Screen:
             return np.inf
         asked = form.target[j] - values - form.diagonal[j] * answer.u[j]
         low, high = offset_intervals(asked, self.can_rise[j], self.can_fall[j], np.maximum(form.group[j], 0)).T
-        return float(np.maximum(low - high, 0).max() / 2 / answer.unit)
+        reach = min(answer.unit, np.ptp(values))  # a nearly constant kernel leaves small errors and explains nothing
+        return float(np.maximum(low - high, 0).max() / 2 / reach) if reach > 0 else np.inf
 
     def best_width(self, kernel: RBF) -> RBF:
         """Search a thousandfold either way: on a grid, and then between the best point's neighbours."""
