@@ -115,6 +115,16 @@ def padded(X: Matrix, width: int) -> Matrix:
     return np.pad(X, [(0, 0)] * (X.ndim - 1) + [(0, width - X.shape[-1])])
 
 
+def distinct_rows(X: Matrix) -> Matrix:
+    """One column for each distinct row of X, with a 1 in the rows that equal it."""
+    rows = sp.csr_array(X, copy=True)
+    rows.eliminate_zeros()
+    first: dict[bytes, int] = {}
+    spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
+    which = [first.setdefault(rows.indices[s].tobytes() + rows.data[s].tobytes(), len(first)) for s in spans]
+    return sp.csr_array((np.ones(len(which)), (np.arange(len(which)), which)))
+
+
 def read_only(values: Any) -> Any:
     if isinstance(values, np.ndarray):
         values = values.view()

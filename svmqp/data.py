@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from svmqp.arrays import Array, Matrix, as_matrix, as_vector, column_names, one_per_row, require_number
 from svmqp.errors import InputError
-from svmqp.kernels import Kernel, Linear
+from svmqp.kernels import Kernel, Precomputed
 from svmqp.kernels.gram import Gram, LinearGram
 from svmqp.kernels.spectrum import factor
 
@@ -53,22 +53,22 @@ class Data:
         """Φ with ΦΦᵀ = K."""
         return self.kernel.feature_map(self.X) if self.kernel.has_feature_map(self.X) else factor(self.matrix())
 
+    def subset(self, rows: Array) -> Self:
+        """Some of the points, with the kernel as it was fitted to all."""
+        X, kernel = self.kernel.keep(self.X, rows), self.kernel
+        if X.ndim == 1:  # the kernel knows its points only by their row numbers
+            X, kernel = self.gram().block(rows, rows), Precomputed(psd=kernel.semidefinite)
+        return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], kernel=kernel, grams={})
+
     def weighted(self) -> Self:
         """Without the points of weight 0, which take no part in the problem."""
-        rows = np.flatnonzero(self.weight)
-        if len(rows) == self.n:
-            return self
-        X = self.X[rows] if self.kernel.has_feature_map(self.X) else None
-        if X is None:
-            _ = self.gram().negativity
-            X = factor(self.gram().block(rows, rows))
-        else:
-            X = self.kernel.feature_map(X)
-        return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], kernel=Linear(), grams={})
+        return self if self.weight.all() else self.subset(np.flatnonzero(self.weight))
 
 
-def prepare(X: Any, y: Any, sample_weight: Any, *, kernel: Kernel, task: str, class_weight: Any = None) -> Data:
-    """Check what the user gave, and copy it."""
+def prepare(
+    X: Any, y: Any, sample_weight: Any, *, kernel: Kernel, task: str, class_weight: Any = None, many: bool = False
+) -> Data:
+    """Check what the user gave, and copy it. With `many` classes, y becomes each label's place in `classes`."""
     points = as_points(X)
     n = points.shape[0]
     weight = as_weights(sample_weight, n)
@@ -85,8 +85,8 @@ def prepare(X: Any, y: Any, sample_weight: Any, *, kernel: Kernel, task: str, cl
     else:
         classes, index = as_labels(y, n)
         weight = weight * class_weights(class_weight, classes, index, weight)[index]
-        _require_two(classes, index, weight)
-        target = 2.0 * index - 1
+        _require_classes(classes, index, weight, many)
+        target = index.astype(float) if many else 2.0 * index - 1
     return Data(points, target, weight, kernel, task, classes, column_names(X))
 
 
@@ -138,8 +138,8 @@ def require_class_weight(class_weight: Any) -> None:
         raise InputError(f"class_weight must be None, 'balanced' or a dict by label, not {class_weight!r}.")
 
 
-def _require_two(classes: Array, index: Array, weight: Array) -> None:
-    if len(classes) > 2:
+def _require_classes(classes: Array, index: Array, weight: Array, many: bool) -> None:
+    if len(classes) > 2 and not many:
         raise InputError(
             f"y has {len(classes)} classes, and one machine separates two. "
             "Use solve_multiclass, or EpsilonSVR if y is a quantity."
@@ -148,3 +148,5 @@ def _require_two(classes: Array, index: Array, weight: Array) -> None:
     if len(present) < 2:
         among = "" if len(classes) < 2 else " with a positive weight"
         raise InputError(f"y has only one class{among}: {present}. Give points of two classes, or use Sphere.")
+    for label in set(classes.tolist()) - set(present):
+        raise InputError(f"Every point of class {label!r} has weight 0. Drop those rows.")

@@ -197,3 +197,38 @@ def test_ctrl_c_is_not_taken_for_a_failure(solver, options):
             assert process.communicate(timeout=60)[0] == "interrupted\n"
         finally:
             process.kill()
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.errors.NotCertifiedWarning")
+def test_cancellation_in_rounding_is_no_witness():
+    years = solve(HardMargin(kernel=Polynomial(degree=5)), np.arange(2000, 2006), [1, -1] * 3, solver="osqp")
+    wide = solve(HardMargin(kernel=lambda A, B: RBF(gamma=0.01)(A, B)), *blobs(apart=0), solver="osqp")
+    assert years.status == wide.status == "inaccurate"
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.errors.NotCertifiedWarning")
+def test_a_function_that_hardly_varies_is_still_judged():
+    X, y = blobs()
+    svm = SoftMargin(bias="penalized")
+    s = solve(svm, X * 1e-5, y, solver="osqp", raw=True)
+    assert s.status != "optimal" or np.allclose(s.w, solve(svm, X * 1e-5, y).w, rtol=1e-4, atol=0)
+    assert solve(SoftMargin(C=1e8, k=2, kernel=RBF(gamma=1e-16)), *LINE4).status == "inaccurate"
+
+
+def test_huge_features_are_certified_when_the_free_points_hold_w():
+    X, y = blobs(apart=0.5)
+    assert_allclose(solve(SoftMargin(k=2), X * 1e5, y).w * 1e5, solve(SoftMargin(C=1e6, k=2), X, y).w, rtol=1e-5)
+
+
+def test_whole_numbers_are_not_rounding():
+    with pytest.raises(svmqp.IndefiniteKernelError):
+        solve(SoftMargin(kernel=Precomputed()), 1e7 + np.array([[0, 1], [1, 0]]), [1, -1])
+    with pytest.raises(svmqp.InputError, match="not symmetric"):
+        solve(SoftMargin(kernel=Precomputed()), [[1e12, 0, 0], [0, 1, 0], [0, 1, 1]], [1, 1, -1])
+
+
+def test_zeros_are_exact_on_grids():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        alpha = solve(SoftMargin(), rng.integers(0, 8, (8, 2)) / 2, np.arange(8) % 2).alpha
+        assert ((alpha == 0) | (alpha > 1e-9)).all()

@@ -115,3 +115,10 @@ def test_roles():
 def test_the_checker_does_not_import_cvxpy():
     code = "import sys, svmqp.optimality.checker; sys.exit('cvxpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_zero_multipliers_are_not_at_both_ends_of_a_small_box():
+    X, y = LINE4
+    assert not verify(SoftMargin(), X / 1000, y, alpha=np.zeros(4), b=1e6).ok
+    assert not verify(SoftMargin(C=1e-6), X, y, alpha=np.zeros(4)).ok
+    assert not verify(EpsilonSVR(), X / 100, 100 * y, beta=np.zeros(4), b=-1e6).ok

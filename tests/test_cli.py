@@ -79,6 +79,12 @@ def test_bad_input_is_one_message_and_exit_code_2(arguments, words):
     assert words in result.stderr
 
 
+def test_an_input_is_never_overwritten(tmp_path):
+    data = write_csv(tmp_path / "line.csv", *LINE4)
+    assert "overwrite" in run("solve", data, "--save", data, code=2).stderr
+    assert data.read_text().startswith("0.0,-1")
+
+
 def test_lists():
     assert "clarabel" in run("solvers").stdout
     assert [row["name"] for row in run_json("examples")["examples"]] == list(EXAMPLES)

@@ -12,6 +12,7 @@ from svmqp.errors import BackendError, InputError
 from svmqp.formatting import Summary, interval, number
 from svmqp.formulations import Formulation
 from svmqp.formulations.base import require_room
+from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.settings import Settings
 from svmqp.solving.solution import Solution
 from svmqp.solving.solve import data_for, solve_data
@@ -65,13 +66,13 @@ def compare(
     """Solve both sides on each backend (all that are installed, unless named). A backend that fails is a row."""
     data = data_for(svm, X, y, sample_weight)
     require_room(data, "primal")  # a fault of the problem itself is an error, not a row for every backend
-    svm.standard_form(data)
+    form = svm.standard_form(data)
     names = backends.solvers() if solvers is None else [solvers] if isinstance(solvers, str) else list(solvers)
     if not names:
         raise InputError("solvers is empty. Name some, or give None for all that are installed.")
     runs: list[tuple[Settings, Solution | Exception]] = []
     for name in names:
-        for side in ("primal", "dual"):
+        for side in _sides(name, form, named=solvers is not None):
             settings = Settings(side=side, solver=name, tol=tol, time_limit=time_limit, raw=raw)
             try:
                 runs.append((settings, solve_data(svm, data, settings)))
@@ -83,6 +84,13 @@ def compare(
     rows = tuple(_row(settings, outcome, best) for settings, outcome in runs)
     agree = best is not None and best.kkt.ok and all(_same_answer(s, best) for s in solutions)
     return Comparison(agree, tuple(_in_words(solutions, best, rows)), best, solutions, rows)
+
+
+def _sides(name: str, form: StandardForm | None, named: bool) -> list[str]:
+    """Those that a backend declares. One that was asked for by name gets a row even so, which says why not."""
+    if str(name).lower() not in backends.solvers():
+        return ["primal", "dual"]
+    return [side for side in ("primal", "dual") if backends.backend(name).offers(form, side)] or ["dual"] * named
 
 
 def _row(settings: Settings, s: Solution | Exception, best: Solution | None) -> dict[str, Any]:

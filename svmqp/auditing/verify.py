@@ -1,21 +1,26 @@
 """Is this answer optimal?"""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svmqp.arrays import as_vector, require_number
+from svmqp.auditing.diagnosis import diagnose
+from svmqp.auditing.foreign import Machine, libsvm_machines, saved_machines
 from svmqp.auditing.multipliers import explain_w
+from svmqp.data import Data
 from svmqp.errors import InputError
+from svmqp.files.libsvm_model import LibsvmModel
+from svmqp.formulations import Formulation
+from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import imbalance, judge
-from svmqp.optimality.report import KKTReport
+from svmqp.optimality.report import KKTReport, together
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.settings import require_tol
-from svmqp.solving.solve import data_for
-
-DEFAULT_TOL = 1e-3
+from svmqp.solving.solution import Solution
 
 
 def verify(
@@ -29,19 +34,61 @@ def verify(
     *,
     beta: Any = None,
     w: Any = None,
+    answer: Any = None,
 ) -> KKTReport:
-    """Check an answer from anywhere against the problem `svm` on these data.
+    """Check an answer from anywhere against the problem `svm` on these data, and if it is wrong, say why.
 
-    Give `alpha` (one multiplier a point), `beta` (signed, as regression needs), or for a linear kernel `w`.
-    Without `b`, the best one is used. `tol` is 1e-3 unless given.
+    Give `alpha` (one multiplier a point), `beta` (signed, as regression needs), or for a linear kernel `w`. Without
+    `b`, the best one is used. Or give as `answer` whatever `load` returns. Or, in place of `svm`, give a fitted
+    scikit-learn SVM or a Pipeline that ends in one. `tol` is a fitted model's own unless given, and otherwise 1e-3.
     """
-    tol = DEFAULT_TOL if tol is None else tol
-    require_tol(tol)
-    form = svm.standard_form(data_for(svm, X, y, sample_weight))
-    return judge(candidate(form, tol, alpha=alpha, beta=beta, w=w, b=b))
+    if tol is not None:
+        require_tol(tol)
+    if isinstance(svm, Formulation) and answer is None:
+        form = _form(svm, svm.data(X, y, sample_weight))
+        return _verdict(svm, candidate(form, tol or Machine.tol, alpha=alpha, beta=beta, w=w, b=b))
+    if any(part is not None for part in (alpha, beta, w, b)) or not (isinstance(svm, Formulation) or answer is None):
+        raise InputError("Two answers were given. Give a whole model, or a formulation with alpha, beta, w and b.")
+    machines = list(_machines(svm, answer, X, y, sample_weight))
+    reports = [
+        _verdict(
+            m.svm, candidate(_form(m.svm, m.data), tol or m.tol, alpha=None, beta=m.beta, w=m.w, b=m.b, unit=m.unit)
+        )
+        for m in machines
+    ]
+    return (
+        reports[0] if len(reports) == 1 else together(reports, [m.name for m in machines], [m.rows for m in machines])
+    )
 
 
-def candidate(form: StandardForm, tol: float, *, alpha: Any, beta: Any, w: Any, b: Any) -> Candidate:
+def _machines(svm: Any, answer: Any, X: Any, y: Any, weight: Any) -> Iterator[Machine]:
+    if isinstance(svm, Solution | MulticlassSolution):
+        svm, answer = (svm.solutions[0] if isinstance(svm, MulticlassSolution) else svm).formulation, svm
+    if isinstance(answer, Solution | MulticlassSolution):
+        return saved_machines(svm, answer, X, y, weight)
+    if isinstance(answer, LibsvmModel):
+        return libsvm_machines(svm, answer, X, y, weight)
+    if answer is not None:
+        raise InputError(f"answer must be a solution or a loaded LIBSVM model, not a {type(answer).__name__}.")
+    from svmqp.auditing.scikit import fitted_machines  # importing scikit-learn takes half a second
+
+    return fitted_machines(svm, X, y, weight)
+
+
+def _form(svm: Formulation, data: Data) -> StandardForm:
+    form = svm.standard_form(data)
+    if form is None:
+        raise InputError(f"{svm.describe()} has no standard form to check multipliers against. Use check(problem).")
+    return form
+
+
+def _verdict(svm: Formulation, answer: Candidate) -> KKTReport:
+    return diagnose(svm, answer, judge(answer))
+
+
+def candidate(
+    form: StandardForm, tol: float, *, alpha: Any, beta: Any, w: Any, b: Any, unit: float | None = None
+) -> Candidate:
     """The user's numbers, checked and put in the checker's terms."""
     data = form.data
     if alpha is not None and beta is not None:
@@ -66,10 +113,10 @@ def candidate(form: StandardForm, tol: float, *, alpha: Any, beta: Any, w: Any, 
             raise InputError(f"w has length {np.size(w)}, but X has {data.X.shape[1]} columns.")
         w = as_vector(np.ravel(w), "w", data.X.shape[1])
         if u is None:
-            return explain_w(form, w, b, tol)
+            return explain_w(form, w, b, tol, unit)
         w = form.measured_w(w, u.sum() if b is None else b)
     assert u is not None
-    answer = Candidate(form, u, tol, w=w, b=b)
+    answer = Candidate(form, u, tol, w=w, b=b, unit=unit)
     if w is None and imbalance(answer)[0] > tol:  # then Σβx depends on the origin, and it must be the user's
-        return Candidate(replace(form, centre=False), u, tol, b=b)
+        return Candidate(replace(form, centre=False), u, tol, b=b, unit=unit)
     return answer

@@ -6,12 +6,14 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
+from numbers import Integral
 from typing import Any
 
 import cvxpy as cp
 from cvxpy.reductions.solvers.defines import INSTALLED_SOLVERS
 
 from svmqp.errors import InputError
+from svmqp.optimality.standard_form import StandardForm
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Backend:
     iteration_limit: str | None = None
     tuning: Mapping[str, Any] = field(default_factory=dict)  # left out when raw
     only: tuple[str, ...] | None = None  # all its options, if it would ignore others in silence
+    native: str | None = None  # for one that needs no cvxpy: its module, which works on the dual's standard form
 
     def options(self, tol: float, time_limit: float | None, raw: bool, given: Mapping[str, Any]) -> dict[str, Any]:
         """The keywords for `Problem.solve`. The user's own come last, and win."""
@@ -36,6 +39,8 @@ class Backend:
                 able = [name for name in solvers() if backend(name).time_limit]
                 raise InputError(f"{self.name} cannot honour a time limit. These can: {', '.join(able)}.")
             options[self.time_limit] = max(time_limit, 1e-9)  # to some, 0 means no limit
+        if not isinstance(limit := given.get(self.iteration_limit or "", 1), Integral) or limit < 0:
+            raise InputError(f"{self.iteration_limit} must be a whole number, not {limit!r}.")
         for name in given:
             if self.only is not None and name not in self.only:
                 raise InputError(f"{self.name} has no option {name!r}. It takes: {', '.join(self.only) or 'none'}.")
@@ -43,6 +48,18 @@ class Backend:
 
     def version(self) -> str | None:
         return getattr(import_module(self.module), "__version__", None) or version(self.module) if self.module else None
+
+    def code(self) -> Any:
+        return import_module(f"svmqp.backends.{self.native}")
+
+    def offers(self, form: StandardForm | None, side: str) -> bool:
+        """Whether it declares this problem and side. cvxpy's backends find out only when they see the problem."""
+        return self.native is None or (side == "dual" and form is not None and self.code().takes(form))
+
+    def require(self, form: StandardForm | None, side: str) -> None:
+        if not self.offers(form, side):
+            able = [name for name in solvers() if backend(name).offers(form, side)]
+            raise InputError(f"{self.name} cannot take the {side} of this problem. These can: {', '.join(able)}.")
 
     def takes(self, problem: cp.Problem) -> bool:
         try:
@@ -112,6 +129,8 @@ TABLE = (
         tightest=1e-8,
         only=("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement", "kktsolver", "verbose"),
     ),
+    Backend("libsvm", "sklearn", {"tol": 1}, tightest=1e-6, only=("tol", "max_iter", "shrinking", "cache_size"),
+            native="libsvm"),
 )  # fmt: skip
 
 

@@ -29,6 +29,7 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     flat.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json))
 
     def run(as_json: bool, **given: Any) -> None:
+        _refuse_to_overwrite(given)
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
         outcome = _outcome(lambda: function(**given))
@@ -40,6 +41,14 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     run.__name__, run.__doc__ = function.__name__, function.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _refuse_to_overwrite(given: dict[str, Any]) -> None:
+    read = [given[name] for name in ("data", "test", "answer") if given.get(name)]
+    for name in ("save", "plot", "report", "output"):
+        if given.get(name) and os.path.realpath(given[name]) in map(os.path.realpath, read):
+            typer.echo(f"Error: --{name} {given[name]} would overwrite an input. Choose another name.", err=True)
+            raise typer.Exit(2)
 
 
 def _outcome(work: Callable[[], Outcome]) -> Outcome:

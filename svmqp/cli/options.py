@@ -28,12 +28,16 @@ class DataOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    model: Annotated[str | None, Option(metavar="hard|soft|svr|sphere", help="The formulation. [default: soft]")] = None
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="hard, soft, svr, sphere, one-class, nu-svc or nu-svr. [default: soft]")
+    ] = None
     C: Annotated[float | None, Option("-C", "--C", help="The price of slack. [default: 1]")] = None
     k: Annotated[int | None, Option("--k", help="The power of a soft margin's slacks, 1 or 2.")] = None
     epsilon: Annotated[float | None, Option(help="Half the width of the regression tube. [default: 0.1]")] = None
     p: Annotated[int | None, Option("--p", help="The power of the regression slacks, 1 or 2.")] = None
-    nu: Annotated[float | None, Option(help="The largest share of points outside a sphere. [default: 0.1]")] = None
+    nu: Annotated[
+        float | None, Option(help="The largest share of points that violate. [default: 0.1 for a sphere, else 0.5]")
+    ] = None
     bias: Annotated[str | None, Option(metavar="free|penalized|none", help="How b is treated.")] = None
     kernel: Annotated[str | None, Option(metavar="linear|poly|rbf|sigmoid", help="[default: linear]")] = None
     gamma: Annotated[float | None, Option(help="The kernel's gamma. For rbf it defaults to the data's scale.")] = None

@@ -7,7 +7,7 @@ from svmqp.cli.output import Outcome
 
 
 def predict(
-    saved: Annotated[str, Argument(metavar="MODEL", help="A file from --save.")],
+    saved: Annotated[str, Argument(metavar="MODEL", help="A file from --save, or a LIBSVM model.")],
     data: Annotated[str, Argument(metavar="DATA", help="New points, with or without their targets.")],
     target: Annotated[str | None, Option(metavar="NAME|NUMBER", help="The column of targets, if it has moved.")] = None,
     drop: Drop = None,
@@ -16,15 +16,13 @@ def predict(
     """Predict with a saved model: one line a point. The score goes to standard error."""
     import svmqp
     from svmqp.cli.options import DataOptions
-    from svmqp.cli.problem import example_name, load_dataset
+    from svmqp.cli.problem import load_dataset
     from svmqp.cli.scoring import score
-    from svmqp.cli.source import apply, read_for
+    from svmqp.cli.source import apply, layout_of
 
     model = svmqp.load(saved).model
-    if example_name(data):
-        dataset = load_dataset(DataOptions(data=data, target=target, drop=drop), model.task)
-    else:
-        dataset = read_for(model, data, encoding, target=target, drop=drop or ())
+    source = DataOptions(data=data, target=target, drop=drop, encoding=encoding)
+    dataset = load_dataset(source, model.task, layout_of(model))
     predicted, y = apply(model, dataset)
     figures, words = score(model.task, predicted, y)
     return Outcome({"predictions": predicted} | figures, ["\n".join(map(str, predicted.tolist()))], aside=words)

@@ -8,14 +8,22 @@ import numpy as np
 from svmqp.arrays import Array, Matrix, require_choice
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.errors import InputError
-from svmqp.files.dataset import Dataset
+from svmqp.files.dataset import Dataset, Layout
 from svmqp.files.examples import example
 from svmqp.files.read import read
-from svmqp.formulations import EpsilonSVR, Formulation, HardMargin, SoftMargin, Sphere
+from svmqp.formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from svmqp.kernels import RBF, Clipped, Linear, Polynomial, Sigmoid
 from svmqp.scaling import Scaling
 
-MODELS = {"hard": HardMargin(), "soft": SoftMargin(), "svr": EpsilonSVR(), "sphere": Sphere(nu=0.1)}
+MODELS = {
+    "hard": HardMargin(),
+    "soft": SoftMargin(),
+    "svr": EpsilonSVR(),
+    "sphere": Sphere(nu=0.1),
+    "one-class": OneClass(),
+    "nu-svc": NuSVC(),
+    "nu-svr": NuSVR(),
+}
 KERNELS = {"linear": Linear(), "poly": Polynomial(), "rbf": RBF(), "sigmoid": Sigmoid()}
 EITHER = {"nu": "C", "C": "nu", "gamma": "sigma", "sigma": "gamma"}  # giving one of these withdraws the other
 
@@ -37,9 +45,12 @@ class Problem:
         return y if self.positive is None else np.where(y == self.positive, 1, -1)
 
 
-def load_problem(source: DataOptions, model: ModelOptions) -> Problem:
-    svm = formulation(model, example(name).svm if (name := example_name(source.data)) else MODELS["soft"])
-    dataset = load_dataset(source, svm.task)
+def load_problem(
+    source: DataOptions, model: ModelOptions, start: Formulation | None = None, like: Layout | None = None
+) -> Problem:
+    """`start` and `like` are a saved answer's formulation and layout."""
+    svm = formulation(model, start or (example(name).svm if (name := example_name(source.data)) else MODELS["soft"]))
+    dataset = load_dataset(source, svm.task, like)
     if source.positive is not None and svm.task != "classification":
         raise InputError("--positive names a class, and this model has none. Leave it out.")
     scaling = None if source.scale is None else Scaling.fit(dataset.X, source.scale)
@@ -50,12 +61,14 @@ def example_name(data: str) -> str | None:
     return data.removeprefix("example:") or " " if data.startswith("example:") else None
 
 
-def load_dataset(source: DataOptions, task: str) -> Dataset:
+def load_dataset(source: DataOptions, task: str, like: Layout | None = None) -> Dataset:
     if name := example_name(source.data):
         if source.target is not None or source.drop:
             raise InputError("--target and --drop are for files. An example has no columns to choose.")
         return example(name).dataset()
-    return read(source.data, target=source.target, drop=source.drop or (), encoding=source.encoding, task=task)
+    return read(
+        source.data, target=source.target, drop=source.drop or (), encoding=source.encoding, task=task, like=like
+    )
 
 
 def formulation(options: ModelOptions, start: Formulation) -> Formulation:
@@ -83,7 +96,8 @@ def _configured(flag: str, table: dict[str, Any], name: str | None, start: Any, 
                     f"Leave it out, or give --{flag} {' or '.join(takers)}."
                 )
             changes[parameter] = value
-    withdrawn = {EITHER[parameter]: None for parameter in changes if EITHER.get(parameter) in _parameters(start)}
+    optional = {field.name for field in fields(start) if field.default is None}
+    withdrawn = {EITHER[parameter]: None for parameter in changes if EITHER.get(parameter) in optional}
     return replace(start, **withdrawn | changes)
 
 

@@ -17,6 +17,7 @@ def solve(
     raw: Raw = False,
     test: Annotated[str | None, Option(metavar="FILE", help="Score the model on this file.")] = None,
     save: Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")] = None,
+    format: Annotated[str | None, Option(metavar="json|libsvm", help="How to save it. [default: json]")] = None,
 ) -> Outcome:
     """Solve one problem and check the answer."""
     import svmqp
@@ -25,6 +26,8 @@ def solve(
     from svmqp.cli.scoring import score
     from svmqp.cli.source import apply, in_file_terms
 
+    if format is not None and save is None:
+        raise svmqp.InputError("--format says how to save. Give --save FILE too.")
     problem = load_problem(source, model)
     task, scored = problem.svm.task, {"train": problem.dataset}
     if test is not None:
@@ -36,6 +39,6 @@ def solve(
         record[name], words = score(task, *apply(s.model, dataset))
         lines.append(f"{'Training' if name == 'train' else 'Test'} data: {words}")
     if save is not None:
-        svmqp.save(s, save)
+        svmqp.save(s, save, format or "json")
         lines.append(f"Saved to {save}")
     return Outcome(record, [s, "\n".join(lines)], s.status == "optimal")

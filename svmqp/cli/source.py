@@ -1,14 +1,12 @@
 """A model remembers the file that it was trained on, so that other files are read in the same terms."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
 from svmqp.arrays import Array
 from svmqp.cli.problem import Problem
 from svmqp.files.dataset import Dataset, Layout
-from svmqp.files.read import read
 from svmqp.solving.model import Model
 
 
@@ -22,12 +20,10 @@ def in_file_terms(model: Model, problem: Problem) -> Model:
     return replace(model, scaling=problem.scaling, classes=classes, columns=layout.columns, source=source)
 
 
-def read_for(model: Model, file: str, encoding: str, **columns: Any) -> Dataset:
+def layout_of(model: Model) -> Layout:
     if model.source is not None:
-        layout = Layout(**{name: value for name, value in model.source.items() if name != "positive"})
-    else:
-        layout = Layout(model.width, model.columns, labels=None if model.classes is None else tuple(model.classes))
-    return read(file, encoding=encoding, like=layout, task=model.task, **columns)
+        return Layout(**{name: value for name, value in model.source.items() if name != "positive"})
+    return Layout(model.width, model.columns, labels=None if model.classes is None else tuple(model.classes))
 
 
 def apply(model: Model, dataset: Dataset) -> tuple[Array, Array | None]:

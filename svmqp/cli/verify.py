@@ -8,7 +8,7 @@ from svmqp.cli.output import Outcome
 
 def verify(
     source: DataOptions,
-    answer: Annotated[str, Option(metavar="FILE", help="A table of multipliers, one row a point.")],
+    answer: Annotated[str, Option(metavar="FILE", help="A LIBSVM model, a saved solution, or a table of multipliers.")],
     model: ModelOptions,
     b: Annotated[
         float | None, Option("--b", help="The bias that goes with the multipliers. [default: the best]")
@@ -17,11 +17,10 @@ def verify(
 ) -> Outcome:
     """Check an answer from any solver."""
     import svmqp
-    from svmqp.cli.problem import load_problem
+    from svmqp.cli.answer import load_answer
     from svmqp.cli.records import report_record
-    from svmqp.files.multipliers import read_multipliers
 
-    problem = load_problem(source, model)
-    given = read_multipliers(answer, source.encoding, problem.svm.task)
-    report = svmqp.verify(problem.svm, problem.X, problem.y, b=b, tol=tol, **given)
-    return Outcome(report_record(report), [report], report.ok)
+    svm, X, y, given = load_answer(answer, source, model)
+    report = svmqp.verify(svm, X, y, b=b, tol=tol, **given)
+    parts = [f"Checked against {svm.describe()}", report]
+    return Outcome(report_record(report) | {"problem": svm.describe()}, parts, report.ok)

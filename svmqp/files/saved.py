@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from svmqp import formulations, kernels
+from svmqp.arrays import require_choice
 from svmqp.errors import InputError
+from svmqp.files import libsvm_model
 from svmqp.files.encoding import decode, encode
-from svmqp.files.text import File, read_lines, write_text
+from svmqp.files.text import File, read_lines, suffix, write_text
+from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.optimality.report import Finding, KKTReport
 from svmqp.scaling import Scaling
 from svmqp.solving.model import Model
@@ -29,22 +32,32 @@ class Described(formulations.Formulation):
 
 
 _PUBLIC = [getattr(module, name) for module in (formulations, kernels) for name in module.__all__]
-_OTHERS = [Solution, Model, KKTReport, Finding, Scaling, Described]
+_OTHERS = [Solution, MulticlassSolution, Model, KKTReport, Finding, Scaling, Described]
 CLASSES = {cls.__name__: cls for cls in _PUBLIC + _OTHERS if isinstance(cls, type) and cls is not kernels.Function}
 
 
-def save(s: Any, file: File) -> None:
-    """Write a solution as JSON: all of it but the training data. The file appears whole or not at all."""
-    if not isinstance(s, Solution):
+def save(s: Any, file: File, format: str = "json") -> None:
+    """Write a solution as JSON: all of it but the training data. The file appears whole or not at all.
+
+    `format="libsvm"` writes a model that LIBSVM can predict with instead.
+    """
+    require_choice("format", format, ("json", "libsvm"))
+    if not isinstance(s, Solution | MulticlassSolution):
         raise InputError(f"save takes a solution and then a file name, but got a {type(s).__name__} first.")
-    document = {"format": FORMAT, "version": VERSION, "result": encode(_detached(s), CLASSES)}
-    write_text(file, json.dumps(document, allow_nan=False) + "\n")
+    if format == "libsvm":
+        text = "\n".join(libsvm_model.lines_of(s))
+    else:
+        text = json.dumps({"format": FORMAT, "version": VERSION, "result": encode(_detached(s), CLASSES)})
+    write_text(file, text + "\n")
 
 
 def load(file: File) -> Any:
-    """Read what `save` or `--save` wrote. It predicts exactly as before, and applies any scaling itself."""
+    """Read what `save` or `--save` wrote, or a LIBSVM model. It predicts exactly as before, scaling included."""
+    lines = read_lines(file)
+    if lines[0].startswith("svm_type"):
+        return libsvm_model.parse(lines, file)
     try:
-        document = json.loads("\n".join(read_lines(file)))
+        document = json.loads("\n".join(lines))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{file} is not a saved solution, or is truncated ({error}). Save it again.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -63,7 +76,14 @@ def load(file: File) -> Any:
     return result
 
 
-def _detached(s: Solution) -> Solution:
+def is_saved(file: File, encoding: str) -> bool:
+    """Whether the file is for `load`, as opposed to a table."""
+    return suffix(file) != ".xlsx" and read_lines(file, encoding)[0].startswith(("{", "svm_type"))
+
+
+def _detached(s: Any) -> Any:
+    if isinstance(s, MulticlassSolution):
+        return replace(s, solutions=tuple(map(_detached, s.solutions)), data=None)
     svm = s.formulation
     if type(svm) not in CLASSES.values():
         svm = Described(kernel=svm.kernel, description=svm.describe(s.model.kernel))

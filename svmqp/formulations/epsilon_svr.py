@@ -42,7 +42,7 @@ class EpsilonSVR(Formulation):
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")
         C, xi, xi_star = self.C * data.weight, cp.Variable(data.n, name="xi"), cp.Variable(data.n, name="xi_star")
-        f, half_norm = hyperplane(data, self.bias)
+        f, half_norm, _ = hyperplane(data, self.bias)
         tube = [
             (data.y - f <= self.epsilon + xi).set_label("alpha"),
             (f - data.y <= self.epsilon + xi_star).set_label("alpha_star"),

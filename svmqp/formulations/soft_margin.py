@@ -44,7 +44,7 @@ class SoftMargin(Formulation):
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")
         C, xi = self.C * data.weight, cp.Variable(data.n, name="xi")
-        f, half_norm = hyperplane(data, self.bias)
+        f, half_norm, _ = hyperplane(data, self.bias)
         margin = (cp.multiply(data.y, f) >= 1 - xi).set_label("alpha")
         if self.k == 1:
             return cp.Problem(cp.Minimize(half_norm + C @ xi), [margin, (xi >= 0).set_label("gamma")])

@@ -12,6 +12,7 @@ from svmqp.errors import InputError
 class Hyperplane(NamedTuple):
     f: cp.Expression  # w·φ(x) + b on the training points
     half_norm: cp.Expression  # ½‖w‖², plus ½b² if the bias is penalized
+    b: cp.Variable
 
 
 def require_bias(bias: Any) -> None:
@@ -30,7 +31,7 @@ def hyperplane(data: Data, bias: str = "free") -> Hyperplane:
     w, b = cp.Variable(phi.shape[1], name="w"), cp.Variable(name="b")
     f = phi @ w if bias == "none" else phi @ w + b
     squares = cp.sum_squares(w) + cp.square(b) if bias == "penalized" else cp.sum_squares(w)
-    return Hyperplane(f, squares / 2)
+    return Hyperplane(f, squares / 2, b)
 
 
 def quadratic(data: Data, x: cp.Expression, bias: str = "free", signs: Any = None) -> cp.Expression:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from svmqp.arrays import Array, Matrix, as_matrix, dense, padded
+from svmqp.arrays import Array, Matrix, as_matrix, dense, distinct_rows, padded
 from svmqp.errors import InputError
 from svmqp.formatting import number
-from svmqp.kernels.spectrum import factor, require_semidefinite, symmetric
+from svmqp.kernels.spectrum import factor, has_clear_rank, require_semidefinite, symmetric
 
 Columns: TypeAlias = Callable[[Matrix], Array]
 """K(·, B) for fixed points B: it takes points A and returns K(A, B)."""
@@ -95,8 +95,11 @@ class Kernel:
         return factor(K)
 
     def dependencies(self, X: Matrix) -> Matrix:
-        """A matrix A such that Σβφ(x) = 0 exactly when Aᵀβ = 0."""
-        return self.feature_map(X) if self.has_feature_map(X) else self(X, X)
+        """A matrix A such that Σβφ(x) = 0 whenever Aᵀβ = 0."""
+        if self.has_feature_map(X):
+            return self.feature_map(X)
+        K = self.against(self.keep(X, np.arange(X.shape[0])))(X)
+        return K if has_clear_rank(K) else distinct_rows(X)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,12 +115,13 @@ class Function(Kernel):
 
     def against(self, B: Matrix) -> Columns:
         def columns(A: Matrix) -> Array:
-            K = np.array(dense(self.function(A.copy(), B.copy())), dtype=float)
+            advice = "It must take two tables A and B (sparse if X is) and return the matrix of K(a, b)."
+            try:
+                K = np.array(dense(self.function(A.copy(), B.copy())), dtype=float)
+            except (ValueError, TypeError, IndexError) as error:
+                raise InputError(f"The kernel function failed with {error!r}. {advice}") from error
             if K.shape != (A.shape[0], B.shape[0]):
-                raise InputError(
-                    f"The kernel function returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} points. "
-                    "It must take two tables A and B and return the matrix of K(a, b)."
-                )
+                raise InputError(f"The kernel function returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} points. {advice}")
             return K
 
         return columns

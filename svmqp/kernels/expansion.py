@@ -11,7 +11,7 @@ BLOCK = 2**16  # kernel values at a time: with their exponents they stay in a co
 
 def expand(kernel: Kernel, X: Matrix, kept: Matrix, beta: Array) -> tuple[Array, Array]:
     """For each row of X, Σ βⱼK(x, xⱼ) and Σ |βⱼK(x, xⱼ)|. The second says how much rounding the first holds."""
-    values, sizes = np.zeros(X.shape[0]), np.zeros(X.shape[0])
+    values, sizes = np.zeros((2, X.shape[0], *beta.shape[1:]))
     if len(beta):
         columns, step = kernel.against(kept), max(64, BLOCK // len(beta))
         for start in range(0, X.shape[0], step):

@@ -65,6 +65,15 @@ class Gram:
         return float(np.abs(distances).max())
 
     @cached_property
+    def blur(self) -> float:
+        """The share of the distances between points that is lost in the rounding of K, as with a very wide RBF."""
+        lost = ROUNDING * abs(self.diagonal[self.live]).max()
+        if self.kernel.linear or self.extent > lost:
+            return 0.0 if self.kernel.linear else lost / self.extent
+        points = self.points[self.live]
+        return float(abs(points.max(axis=0) - points.min(axis=0)).max() > 0)
+
+    @cached_property
     def negativity(self) -> float | None:
         """How far rounding takes the eigenvalues below zero, or None if there are too many points to tell.
 

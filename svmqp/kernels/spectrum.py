@@ -7,12 +7,11 @@ from svmqp.arrays import ROUNDING, Array
 from svmqp.errors import IndefiniteKernelError, InputError
 
 
-def entry_error(K: Array) -> float:
-    """How far rounding may have moved an entry. Single precision, where the values came from it, is coarser."""
-    largest = float(max(K.max(), -K.min()))
-    corner = K[:64, :64]
-    single = largest < 1e38 and np.array_equal(corner, corner.astype(np.float32))
-    return largest * (2e-7 if single else 1e-10)
+def precision(K: Array) -> float:
+    """How far rounding may have moved an entry, relative to its size. It is more if they were single precision."""
+    corner = np.clip(K[:64, :64], -1e38, 1e38)
+    single = np.array_equal(corner, corner.astype(np.float32)) and (corner * 256 % 1).any()  # not just short numbers
+    return 2e-7 if single else 1e-10
 
 
 def symmetric(K: Array) -> Array:
@@ -20,14 +19,17 @@ def symmetric(K: Array) -> Array:
     if K.shape[0] != K.shape[1]:
         raise InputError(f"The Gram matrix is {K.shape[0]} × {K.shape[1]}, not square. Give K(X, X) for training.")
     require_finite(K)
-    skew = np.abs(K - K.T)
-    i, j = np.unravel_index(skew.argmax(), K.shape)
-    if skew[i, j] > 10 * entry_error(K):
+    if np.array_equal(K, K.T):
+        return K
+    length = np.sqrt(abs(K.diagonal()))
+    skew = abs(K - K.T) - 10 * precision(K) * (np.outer(length, length) + abs(K))
+    i, j = sorted(np.unravel_index(skew.argmax(), K.shape))
+    if skew.max() > 0:
         raise InputError(
             f"The Gram matrix is not symmetric: row {i}, column {j} is {K[i, j]:.9g} but row {j}, column {i} is "
             f"{K[j, i]:.9g}. A kernel must have K(x, z) = K(z, x)."
         )
-    return (K + K.T) / 2 if skew[i, j] else K
+    return (K + K.T) / 2
 
 
 def require_finite(K: Array) -> None:
@@ -42,7 +44,7 @@ def require_semidefinite(K: Array) -> float:
         scipy.linalg.cholesky(K + np.diag(n * ROUNDING * K.diagonal()), overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError:
         smallest = float(scipy.linalg.eigvalsh(K, subset_by_index=(0, 0))[0])
-        if smallest < -np.sqrt(n) * entry_error(K):
+        if smallest < -np.sqrt(n) * precision(K) * abs(K).max():
             raise IndefiniteKernelError(
                 f"The kernel is not positive semidefinite: the smallest eigenvalue of its Gram matrix is "
                 f"{smallest:.6g}, so the problem is not convex and no answer can be called optimal. "
@@ -62,3 +64,9 @@ def factor(K: Array) -> Array:
     phi = np.zeros((len(K), max(rank, 1)))
     phi[order - 1, :rank] = np.tril(L)[:, :rank]
     return phi * length[:, None]
+
+
+def has_clear_rank(K: Array) -> bool:
+    """Whether every eigenvalue is either rounding or far above it. If they fade into rounding, some may be real."""
+    values = np.linalg.eigvalsh(K)
+    return not ((values > np.sqrt(len(K)) * ROUNDING * values[-1]) & (values < 1e-9 * values[-1])).any()

@@ -15,6 +15,7 @@ from svmqp.arrays import (
     Matrix,
     as_matrix,
     dense,
+    distinct_rows,
     require_number,
     shifted,
     squared_norms,
@@ -98,6 +99,10 @@ class Polynomial(DotProduct):
         monomials = math.comb(X.shape[1] + self.degree, self.degree)
         return self.semidefinite and monomials <= min(max(X.shape[0], 100), 2000)
 
+    def dependencies(self, X: Matrix) -> Matrix:
+        """A shifted polynomial is a polynomial of the same degree, and near the origin its terms do not cancel."""
+        return super().dependencies(shifted(X, typical_point(X)) if self.coef0 > 0 else X)
+
     def feature_map(self, X: Any) -> Array:
         """One column a monomial, by the multinomial theorem: (x₁², √2 x₁x₂, x₂²) for Williams (11)."""
         X = as_matrix(X)
@@ -178,12 +183,7 @@ class RBF(Kernel):
 
     def dependencies(self, X: Matrix) -> Matrix:
         """Distinct points have independent images, however close to singular rounding makes their Gram matrix."""
-        rows = sp.csr_array(X, copy=True)
-        rows.eliminate_zeros()
-        first: dict[bytes, int] = {}
-        spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
-        which = [first.setdefault(rows.indices[s].tobytes() + rows.data[s].tobytes(), len(first)) for s in spans]
-        return sp.csr_array((np.ones(len(which)), (np.arange(len(which)), which)))
+        return distinct_rows(X)
 
 
 def scale_gamma(X: Matrix, weight: Array) -> float:

@@ -1,0 +1,1 @@
+"""Learning with many machines, and choosing between them."""

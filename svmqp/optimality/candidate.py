@@ -35,29 +35,33 @@ class Candidate:
         self.asked = form.target - self.values - form.diagonal * u
         self.rounding = self.product.rounding[form.point] + ROUNDING * (abs(form.target) + abs(form.diagonal * u))
         # Distances between points are all that matter when there is a free bias; otherwise lengths matter too.
-        self.extent = form.gram.extent if form.totals else abs(form.gram.diagonal[form.gram.live]).max()
+        lengths = abs(form.gram.diagonal[form.gram.live] - (form.bias == "penalized"))
+        self.extent = form.gram.extent if form.totals else max(lengths.max(), form.gram.extent / 4)
         self._set_scales(unit)
         self._set_offsets()
         self.error = form.target - self.values - by_variable(self.offsets, form.group)
 
     def _set_scales(self, unit: float | None) -> None:
         """What counts as a large error in f (`scale`), in w (`w_scale`) and in a multiplier (`u_scale`)."""
-        form, largest = self.form, float(abs(self.u).max())
-        wanted = form.target - by_variable(middles(self._intervals(self.tol * largest)), form.group)
+        form = self.form
+        largest = min(float(abs(self.u).max()) or np.inf, (form.upper - form.lower).max())
+        wanted = form.target - by_variable(middles(self._intervals(min(largest, 1e100))), form.group)
         # The margin, half the targets' range, or for a sphere the size of the data.
         self.unit = unit or float(np.ptp(wanted[form.live]) / 2 + abs(sum(form.totals)) * self.extent)
+        if unit is None and not form.target.any():  # the margin is itself a variable, and may come out as 0
+            self.unit = max(self.unit, 1e-9 * self.product.size)
         self.unit = self.unit or float(abs(wanted[form.live]).max()) or 1.0
         # With a small C, f hardly moves, and an error that is small beside the margin can be all of w.
         reach = min(self.product.size, self.extent * abs(self.beta).sum())
-        self.scale = min(self.unit, 10 * reach) or self.unit
+        self.scale = min(self.unit, (100 if unit else 10) * reach) or self.unit
         radius = np.sqrt(self.extent) or 1.0
-        self.w_scale = max(np.sqrt(abs(self.product.norm2)), self.scale / radius)
+        self.w_scale = max(np.sqrt(abs(self.product.norm2 - self.implied_b**2)), self.scale / radius)
         # With a large C, a multiplier that is small beside the others can be all of w.
-        self.u_scale = min(largest or np.inf, self.w_scale / radius)
+        self.u_scale = min(largest, self.w_scale / radius)
 
     def _set_offsets(self) -> None:
         form = self.form
-        intervals = self._intervals(self.tol * self.u_scale)
+        intervals = self._intervals(self.u_scale)
         if form.radial:
             intervals[:, 0] = np.maximum(intervals[:, 0], -self.product.norm2 / 2)  # R² ≥ 0
         self.offsets = middles(intervals)
@@ -71,9 +75,13 @@ class Candidate:
             self.offsets = with_mean(self.intervals, (self.given_b - self._stated(0)) / form.factor)
             self.rounding += self.b_rounding
 
-    def _intervals(self, near: float) -> Array:
-        """A multiplier within `near` of a bound is taken to be on it."""
-        form, least = self.form, near + ROUNDING * abs(self.u)
+    def u_scales(self, size: float) -> Array:
+        """No multiplier is measured against more than the width of its own box."""
+        return np.where(self.form.live, np.minimum(size, self.form.upper - self.form.lower), size)
+
+    def _intervals(self, size: float) -> Array:
+        """A multiplier within the tolerance of a bound is taken to be on it."""
+        form, least = self.form, min(self.tol, 0.4) * self.u_scales(size) + ROUNDING * abs(self.u)
         can_rise, can_fall = form.upper - self.u > least, self.u - form.lower > least
         return offset_intervals(self.asked, can_rise & form.live, can_fall & form.live, form.group)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmqp.arrays import ROUNDING, Array
+from svmqp.arrays import ROUNDING, Array, dense
 from svmqp.errors import IndefiniteKernelError
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.notes import notes
@@ -52,7 +52,7 @@ def judge(answer: Candidate, gap_tol: float = np.inf) -> KKTReport:
         tol=answer.tol,
         primal_objective=primal,
         dual_objective=dual,
-        findings=(*failures, *doubts, *notes(answer)),
+        findings=(*failures, *doubts, *notes(answer, trusted=not failures and not doubts)),
         columns=columns | {"violation": violation} | per_point,
         convex=convex,
         **overall,
@@ -68,7 +68,7 @@ def point_residuals(answer: Candidate) -> dict[str, Array]:
     push = answer.error - form.diagonal * u
     room = np.where(push > 0, form.upper - u, u - form.lower)
     by_push = np.maximum(abs(push) - answer.rounding, 0) / answer.scale
-    by_room = np.maximum(room - ROUNDING * abs(u), 0) / answer.u_scale
+    by_room = np.maximum(room - ROUNDING * abs(u), 0) / answer.u_scales(answer.u_scale)
     residual = np.minimum(by_push, by_room) * form.live
 
     inactive = (form.sign * answer.error < 0) & (np.minimum(abs(form.lower), abs(form.upper)) == 0)
@@ -77,7 +77,7 @@ def point_residuals(answer: Candidate) -> dict[str, Array]:
     outside = np.maximum(form.lower - u, u - form.upper) - ROUNDING * abs(u)
     return {
         "primal_feasibility": residual * hard,
-        "dual_feasibility": np.maximum(outside, 0) / answer.u_scale,
+        "dual_feasibility": np.maximum(outside, 0) / answer.u_scales(answer.u_scale),
         "stationarity": residual * curved,
         "complementarity": residual * (~hard & ~curved),
     }
@@ -138,13 +138,28 @@ def _doubts(answer: Candidate) -> Iterator[Finding]:
     # Rounding matters only where it could change on which side of its boundary a point lies.
     rounding = answer.rounding + (negativity or 0) * abs(answer.u).max()
     close = form.live & (abs(answer.error - form.diagonal * answer.u) <= rounding + answer.tol * answer.scale)
-    share = max(rounding[close].max(initial=0) / answer.unit, answer.product.w_rounding / answer.w_scale)
+    in_w = answer.product.w_rounding / answer.w_scale
+    in_w /= _stiffness(answer) if in_w > RESOLUTION else 1
+    share = max(rounding[close].max(initial=0) / answer.unit, in_w, form.gram.blur)
     if not share <= max(answer.tol, RESOLUTION):
         yield Finding(
             "rounding",
-            f"Rounding error is {share:.1g} times the margin, so 64-bit arithmetic cannot confirm any answer. "
+            f"Rounding error is {share:.1g} times what it would have to resolve, so 64-bit arithmetic cannot confirm any answer. "
             "Centre and scale the features (--scale standard), or lower C.",
         )
+
+
+def _stiffness(answer: Candidate) -> float:
+    """An error in Σβx moves w this many times less, because the points with free multipliers hold w in place."""
+    form, margin = answer.form, 1e3 * ROUNDING * abs(answer.u).sum()
+    free = np.flatnonzero(np.minimum(answer.u - form.lower, form.upper - answer.u) > margin)
+    if not form.gram.points.shape[1] <= min(len(free), 1000):
+        return 1.0
+    points = dense(form.gram.points[form.point[free]])
+    for g in np.unique(form.group[free][form.group[free] >= 0]):
+        points[form.group[free] == g] -= points[form.group[free] == g].mean(axis=0)
+    give = form.diagonal[free].max() + 1e-12 * answer.extent
+    return float(1 + np.linalg.svd(points, compute_uv=False)[-1] ** 2 / give)
 
 
 def roles(answer: Candidate) -> Array:

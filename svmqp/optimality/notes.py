@@ -10,16 +10,17 @@ from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.report import Finding
 
 
-def notes(answer: Candidate) -> Iterator[Finding]:
+def notes(answer: Candidate, trusted: bool) -> Iterator[Finding]:
+    """Only a `trusted` answer says anything about the problem's true w and b."""
     form = answer.form
-    if answer.norm2 == 0 and not form.radial:
+    if trusted and answer.norm2 == 0 and not form.radial:
         yield Finding(
             "zero-w",
             "w = 0: the decision function is the same everywhere, so the features play no part. "
             "Try another kernel, class weights, or for regression a smaller epsilon.",
         )
     low, high = answer.b_interval
-    if np.ptp(answer.intervals, axis=1).sum() > answer.tol * answer.scale:
+    if trusted and np.ptp(answer.intervals, axis=1).sum() > answer.tol * answer.scale:
         radius = f", and R² in {interval(2 * answer.intervals[0] + answer.product.norm2)}" if form.radial else ""
         yield Finding(
             "bias-not-unique",

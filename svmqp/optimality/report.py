@@ -1,6 +1,6 @@
 """What the checker found."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -87,7 +87,7 @@ class KKTReport(Frozen, Summary):
         return points.iloc[np.lexsort((-size, -points["violation"].where(points["violation"] > self.tol, 0)))[:count]]
 
     def _headline(self) -> str:
-        return f"{'Certified optimal' if self.ok else 'Not certified'} at tolerance {self.tol:g}"
+        return f"{'Certified optimal' if self.ok else 'Not certified'} at tolerance {self.tol:.2g}"
 
     def _facts(self) -> dict[str, str]:
         conditions = {
@@ -103,7 +103,28 @@ class KKTReport(Frozen, Summary):
         return self.worst(12).drop(columns=list(CONDITIONS), errors="ignore")
 
     def _notes(self) -> Iterable[str]:
-        return (finding.message for finding in self.findings)
+        by_code: dict[str, list[str]] = {}
+        for finding in self.findings:
+            by_code.setdefault(finding.code, []).append(finding.message)
+        return [
+            same[0] + (f" (And {len(same) - 1} more of this kind.)" if same[1:] else "") for same in by_code.values()
+        ]
+
+
+def together(reports: Sequence[KKTReport], names: Sequence[str], rows: Sequence[Array]) -> KKTReport:
+    """One report for several machines: their worst residuals, their summed objectives, and all their points."""
+    order = sorted(range(len(reports)), key=lambda k: reports[k].ok)
+    findings = [Finding(f.code, f"{names[k]}: {f.message}") for k in order for f in reports[k].findings]
+    places = {"machine": np.repeat(names, [len(part) for part in rows]), "row": np.concatenate(rows)}
+    return KKTReport(
+        ok=all(report.ok for report in reports),
+        convex=all(report.convex for report in reports),
+        primal_objective=sum(report.primal_objective for report in reports),
+        dual_objective=sum(report.dual_objective for report in reports),
+        findings=tuple(findings),
+        columns=places | {name: np.concatenate([r.columns[name] for r in reports]) for name in reports[0].columns},
+        **{name: max(getattr(report, name) for report in reports) for name in ("tol", *CONDITIONS)},
+    )
 
 
 def relative_gap(primal: float, dual: float) -> float:

@@ -106,7 +106,11 @@ class StandardForm:
         """The u of a β: with two multipliers a point, each takes its own sign's part."""
         if len(self.sign) == len(beta):
             return beta.copy()
-        return self.sign * np.maximum(self.sign * beta[self.point], 0)
+        alpha = self.by_point(np.maximum(self.sign * beta[self.point], 0))
+        if len(self.totals) == 2:  # when the tube has no width, points on it may hold some of both α and α*
+            room = np.maximum(self.upper[: len(beta)] - abs(beta), 0) * (beta != 0)
+            alpha = alpha + room * np.clip((self.totals[0] - alpha[0].sum()) / (room.sum() or 1), 0, 1)
+        return self.sign * alpha.ravel()
 
     def response(self, error: Array) -> Array:
         """The u that attains each loss."""

@@ -24,8 +24,8 @@ def refute_separability(form: StandardForm, u: Array | None = None) -> None:
     else:
         rows = rows if u is None else rows[np.argsort(-abs(u[rows]), kind="stable")]
         rows = rows[:LARGEST_GRAM]
-        kept = data.kernel.keep(data.X, rows)
-        A = data.kernel.dependencies(kept) if kept.ndim == 2 else form.gram.block(rows, rows)
+        part = data.subset(rows)
+        A = part.kernel.dependencies(part.X)
     if form.bias != "none":
         A = with_columns(shifted(A, typical_point(A)), np.ones(len(rows)))
     signed = sp.diags_array(data.y[rows]) @ A

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.arrays import Array
+from svmqp.arrays import ROUNDING, Array
 from svmqp.optimality.bias import by_variable, middles, offset_intervals
 
 
@@ -41,7 +41,7 @@ def feasible(u: Array, lower: Array, upper: Array, group: Array, totals: tuple[f
         members = group == g
         for sharing in (members & (lower < u) & (u < upper), members):
             shortfall = total - u[members].sum()
-            if abs(shortfall) <= 2e-16 * abs(u[members]).sum():
+            if abs(shortfall) <= ROUNDING * abs(u[members]).sum():
                 break
             room = np.minimum((upper - u if shortfall > 0 else u - lower)[sharing], abs(shortfall))
             u[sharing] += shortfall * room / max(room.sum(), abs(shortfall))

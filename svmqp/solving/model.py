@@ -17,19 +17,23 @@ from svmqp.scaling import Scaling
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
-    """f(x) = Σβⱼ K(x, xⱼ) + offset, or w·φ(x − origin) + offset where w is kept. A sphere has 2f(x) − K(x, x)."""
+    """f(x) = Σβⱼ K(x, xⱼ) + offset, or w·φ(x − origin) + offset where w is kept. A sphere has 2f(x) − K(x, x).
+
+    For many classes, β or w has a column for each machine, and `offset` and `zero` an entry.
+    """
 
     task: str
     kernel: Kernel
     width: int
-    offset: float
+    offset: Any
     kept: Matrix = None  # the support vectors, as the kernel keeps them
     beta: Array | None = None
     w: Array | None = None
     origin: Array | None = None
     radial: bool = False
-    zero: float = 0.0  # a value this small is rounding, and is returned as 0
+    zero: Any = 0.0  # a value this small is rounding, and is returned as 0
     classes: Array | None = None
+    pairs: tuple[tuple[int, int], ...] | None = None  # each voting machine's negative and positive class
     columns: tuple[str, ...] | None = None
     scaling: Scaling | None = None
     source: Mapping[str, Any] | None = None  # the terms of the file that it was trained on
@@ -72,16 +76,19 @@ class Model:
 
     def predict(self, X: Any, diagonal: Any = None) -> Array:
         f = self.decision_function(X, diagonal)
-        if self.classes is not None:
-            return self.classes[(f > 0).astype(int)]
-        return np.where(f >= 0, 1, -1) if self.task == "novelty" else f
+        if self.classes is None:
+            return np.where(f >= 0, 1, -1) if self.task == "novelty" else f
+        if self.pairs is not None:
+            winners = np.where(f > 0, *np.transpose(self.pairs)[::-1])
+            f = np.column_stack([(winners == k).sum(axis=1) for k in range(len(self.classes))])
+        return self.classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
 
     def widened(self, width: int) -> Self:
         """For sparse files, which need not mention a feature that is 0 all through training."""
         if width <= self.width or self.kernel.precomputed:
             return self
         kernel, kept = (self.kernel, None) if self.kept is None else self.kernel.widened(self.kept, width)
-        w, origin = (None if vector is None else padded(vector, width) for vector in (self.w, self.origin))
+        w, origin = (None if vector is None else padded(vector.T, width).T for vector in (self.w, self.origin))
         scaling = self.scaling and Scaling(padded(self.scaling.centre, width), padded(self.scaling.spread, width))
         if scaling:
             scaling.spread[self.width :] = 1

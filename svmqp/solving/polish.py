@@ -30,7 +30,9 @@ def polish(form: StandardForm, u: Array, deadline: float = np.inf, rounds: int =
     """Solve the KKT equations on the free variables, and correct the guess of which those are."""
     iterate = Iterate(form, u)
     settle(iterate, deadline, rounds)
-    if tidy(iterate):
+    for _ in range(3):
+        if not tidy(iterate):
+            break
         settle(iterate, deadline, rounds)
     return iterate
 

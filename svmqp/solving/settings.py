@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,16 @@ class Settings:
     time_limit: float | None = None
     raw: bool = False
     options: Mapping[str, Any] | None = None
-    started: float = field(default_factory=time.perf_counter)
+    started: float = field(default_factory=time.perf_counter)  # the time limit counts from here
+    began: float = field(default_factory=time.perf_counter)  # and this machine's own time from here
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """From keywords that a caller passes on to `solve`."""
+        known = [field.name for field in fields(cls)][:-2]
+        for name in set(keywords) - set(known):
+            raise InputError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "solver", str(self.solver).lower())

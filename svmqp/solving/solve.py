@@ -54,9 +54,13 @@ def solve(
     return solution
 
 
-def data_for(svm: Any, X: Any, y: Any, sample_weight: Any) -> Data:
+def require_formulation(svm: Any) -> None:
     if not isinstance(svm, Formulation):
         raise InputError(f"The first argument must be a formulation such as SoftMargin(C=1), not {svm!r}.")
+
+
+def data_for(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:
+    require_formulation(svm)
     return svm.data(X, y, sample_weight)
 
 
@@ -77,6 +81,7 @@ def solve_data(svm: Formulation, data: Data, settings: Settings) -> Solution:
 
 
 def _attempt(svm: Formulation, form: StandardForm, solver: Backend, settings: Settings) -> Solution | Claim:
+    solver.require(form, settings.side)
     attempt = solve_whole(svm, form, solver, settings)
     claim, answer = attempt.claim, attempt.answer
     if answer is None and not claim.limited:
@@ -89,7 +94,7 @@ def _attempt(svm: Formulation, form: StandardForm, solver: Backend, settings: Se
             iterate = polish(form, snapped(answer), settings.deadline)
         answer = Candidate(form, iterate.u, settings.tol, w=iterate.product.w)
     report = judge(answer, settings.gap_tol)
-    seconds = time.perf_counter() - settings.started
+    seconds = time.perf_counter() - settings.began
     return Solution(
         formulation=svm,
         status=verdict(report, claim.limited or settings.remaining() == 0),

@@ -21,6 +21,10 @@ class Attempt:
 
 
 def solve_whole(svm: Formulation, form: StandardForm, solver: Backend, settings: Settings) -> Attempt:
+    if solver.native is not None:
+        options = solver.options(settings.tol, settings.time_limit, settings.raw, settings.options or {})
+        claim, u = solver.code().solve_dual(form, options, settings.raw)
+        return Attempt(claim, None if u is None else Candidate(form, u, settings.tol))
     if settings.raw:
         return _solve_stated(svm, form, Conditioned(form.data, 1.0), solver, settings)
     for rescale in (True, False):  # one scale cannot suit features of very different sizes, and none may do better

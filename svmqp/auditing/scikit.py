@@ -1,0 +1,106 @@
+"""Fitted scikit-learn models, each as an answer to the problem that it really solves."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from sklearn import svm as sk
+from sklearn.pipeline import Pipeline
+from sklearn.utils.class_weight import compute_class_weight
+
+from svmqp.arrays import Array, as_matrix, dense, with_columns
+from svmqp.auditing.foreign import Machine, libsvm_machines
+from svmqp.backends.libsvm import kernel_from
+from svmqp.data import as_labels, as_weights
+from svmqp.errors import InputError
+from svmqp.files.libsvm_model import LibsvmModel
+from svmqp.formulations import EpsilonSVR, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin
+from svmqp.kernels import Precomputed
+
+LIBSVM = {sk.SVC: SoftMargin, sk.NuSVC: NuSVC, sk.SVR: EpsilonSVR, sk.NuSVR: NuSVR, sk.OneClassSVM: OneClass}
+
+
+def fitted_machines(model: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Machine]:
+    steps: list[Any] = []
+    while isinstance(model, Pipeline):
+        steps, model = [*steps, model[:-1]], model[-1]
+    if not isinstance(model, (*LIBSVM, sk.LinearSVC, sk.LinearSVR)):
+        raise InputError(
+            f"verify takes a formulation such as SoftMargin(), or a scikit-learn SVM, not a {type(model).__name__}."
+        )
+    if not hasattr(model, "intercept_"):
+        raise InputError(f"This {type(model).__name__} is not fitted. Call fit first.")
+    for step in filter(len, steps):
+        X = step.transform(X)
+    X = as_matrix(X)
+    if X.shape != getattr(model, "shape_fit_", (X.shape[0], getattr(model, "n_features_in_", None))):
+        raise InputError(f"X has shape {X.shape}, unlike the model's training data. Give the same data.")
+    read = _liblinear if isinstance(model, sk.LinearSVC | sk.LinearSVR) else _libsvm
+    return read(model, X, y, as_weights(sample_weight, X.shape[0]))
+
+
+def _libsvm(model: Any, X: Any, y: Any, weight: Array) -> Iterator[Machine]:
+    kernel = model.kernel if callable(model.kernel) else Precomputed() if model.kernel == "precomputed" else None
+    kernel = kernel or kernel_from(model.kernel, gamma=model._gamma, degree=model.degree, coef0=model.coef0)
+    kind = next(ours for theirs, ours in LIBSVM.items() if isinstance(model, theirs))
+    kind = HardMargin if kind is SoftMargin and np.isinf(model.C) else kind
+    given = {field.name: getattr(model, field.name) for field in fields(kind) if field.name in ("C", "nu", "epsilon")}
+    svm = kind(kernel=kernel, **given)
+
+    support = np.flatnonzero(weight)[model.support_]  # it counts rows after dropping those of weight 0
+    if model.support_vectors_.shape[0] and abs(X[support] - model.support_vectors_).max() > 0:
+        raise InputError(
+            "The model's support vectors are not rows of X. Give the X and sample_weight that fit was given."
+        )
+    labels, sign = getattr(model, "classes_", None), 1
+    if labels is not None:
+        sign = -1 if len(labels) == 2 else 1  # for two classes it has already flipped LIBSVM's sign
+        if isinstance(model, sk.SVC):  # NuSVC takes class_weight too, and does nothing with it
+            weight = weight * model.class_weight_[_places(labels, y, len(weight))]
+    answer = LibsvmModel(
+        formulation=svm,
+        vectors=X[support],
+        coefficients=sign * dense(model.dual_coef_).T,
+        rho=-sign * model.intercept_,
+        labels=labels,
+        counts=() if labels is None else list(model.n_support_),
+    )
+    return libsvm_machines(svm, answer, X, None if svm.task == "novelty" else y, weight, support, model.tol)
+
+
+def _liblinear(model: Any, X: Any, y: Any, weight: Array) -> Iterator[Machine]:
+    """LIBLINEAR has no bias. It adds a constant feature, so b is penalized, and it keeps no multipliers."""
+    if getattr(model, "penalty", "l2") != "l2" or getattr(model, "multi_class", "ovr") != "ovr":
+        raise InputError("verify takes LinearSVC only with penalty='l2' and multi_class='ovr'.")
+    W, power = np.atleast_2d(dense(model.coef_)), 2 if model.loss.startswith("squared") else 1
+    if model.fit_intercept:
+        X = with_columns(X, np.full(len(weight), float(model.intercept_scaling)))
+        W = with_columns(W, np.ravel(model.intercept_) / model.intercept_scaling)
+    if isinstance(model, sk.LinearSVR):
+        svm: Any = EpsilonSVR(C=model.C, epsilon=model.epsilon, p=power, bias="none")
+        problems = [("", y, weight)]
+    else:
+        svm, place = SoftMargin(C=model.C, k=power, bias="none"), _places(model.classes_, y, len(weight))
+        factors = compute_class_weight(model.class_weight, classes=model.classes_, y=np.ravel(y), sample_weight=weight)
+        problems = [  # against the rest, only the positive class has its class weight
+            (f"{label} v rest", place == k, weight * np.where(place == k, factors[k], 1 if len(W) > 1 else factors[0]))
+            for k, label in enumerate(model.classes_)
+        ][-len(W) :]
+    for (name, target, weights), w in zip(problems, W, strict=True):
+        data = svm.data(X, target, weights)
+        yield Machine(svm=svm, data=data, rows=np.arange(data.n), name=name, w=w, tol=_own_tolerance(model, data, w))
+
+
+def _own_tolerance(model: Any, data: Any, w: Array) -> float:
+    """LIBLINEAR stops when its gradient has fallen to tol times that at w = 0. This is the same on our scale."""
+    in_the_dual = np.abs(data.y).sum() / (np.ptp(data.y) / 2 or 1) if data.task == "regression" else 10
+    in_the_primal = 2 * model.C * np.linalg.norm(data.X.T @ (data.weight * data.y)) / (np.linalg.norm(w) or 1)
+    return float(min(model.tol * max(in_the_dual, in_the_primal * model.loss.startswith("squared")), 0.02))
+
+
+def _places(classes: Array, y: Any, n: int) -> Array:
+    found, place = as_labels(y, n)
+    if found.tolist() != classes.tolist():
+        raise InputError(f"The model's labels are {classes.tolist()}, but y has {found.tolist()}.")
+    return place

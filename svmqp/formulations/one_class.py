@@ -1,0 +1,56 @@
+"""Novelty detection by a hyperplane."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import cvxpy as cp
+
+from svmqp.arrays import Array
+from svmqp.data import Data
+from svmqp.formulations.base import Formulation
+from svmqp.formulations.terms import hyperplane, quadratic, require_nu
+from svmqp.optimality.standard_form import StandardForm
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneClass(Formulation):
+    """The plane that best separates the data from the origin. Schölkopf, Platt, Shawe-Taylor, Smola and Williamson.
+
+        primal   minimize ½‖w‖² + b + ΣCξ     subject to  f ≥ −ξ,  ξ ≥ 0,  where C = 1/(νn) and b is their −ρ
+        dual     maximize −½αᵀKα              subject to  0 ≤ α ≤ C,  Σα = 1
+
+    LIBSVM's α and f are νn times these. Where K(x, x) is constant, as for RBF, α is the sphere's.
+
+    >>> from svmqp import solve
+    >>> solve(OneClass(nu=0.5), [[1], [2], [3], [4]], None).w.round(9).tolist()
+    [1.5]
+    """
+
+    nu: float = 0.5
+
+    task: ClassVar[str] = "novelty"
+    normalized: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_nu(self.nu)
+
+    def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "primal")
+        plane, xi = hyperplane(data), cp.Variable(data.n, name="xi")
+        return cp.Problem(
+            cp.Minimize(plane.half_norm + plane.b + self.costs(data) @ xi),
+            [(plane.f >= -xi).set_label("alpha"), (xi >= 0).set_label("gamma")],
+        )
+
+    def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
+        data = self.whole(X, y, sample_weight, "dual")
+        alpha = cp.Variable(data.n, name="alpha")
+        box = [(alpha >= 0).set_label("lower"), (alpha <= self.costs(data)).set_label("upper")]
+        return cp.Problem(cp.Maximize(-quadratic(data, alpha) / 2), [*box, (cp.sum(alpha) == 1).set_label("b")])
+
+    def standard_form(self, data: Data) -> StandardForm:
+        return StandardForm.of(data, sign=1, target=0 * data.y, most=self.costs(data), totals=(1,))
+
+    def costs(self, data: Data) -> Array:
+        return data.weight / (self.nu * data.weight.sum())

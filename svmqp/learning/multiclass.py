@@ -1,0 +1,161 @@
+"""Many classes, from machines that separate two."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import Array, require_choice
+from svmqp.data import Data, prepare
+from svmqp.errors import InputError, NotSeparableError
+from svmqp.formatting import Summary
+from svmqp.formulations import Formulation
+from svmqp.optimality.report import KKTReport, together
+from svmqp.solving.model import Model
+from svmqp.solving.settings import Settings
+from svmqp.solving.solution import VERDICTS, Solution
+from svmqp.solving.solve import require_formulation, solve_data, warn_unless_certified
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MulticlassSolution(Summary):
+    """One checked Solution for each class ("ovr") or each pair of classes ("ovo").
+
+    Machine k is called `names[k]`, and was trained on the rows `rows[k]`, to which its own row numbers refer.
+    """
+
+    scheme: str
+    solutions: tuple[Solution, ...]
+    names: tuple[str, ...]
+    rows: tuple[Array, ...]
+    model: Model
+    data: Data | None = None
+
+    @property
+    def classes(self) -> Array:
+        return np.array(self.model.classes)
+
+    @property
+    def status(self) -> str:
+        """The first status that is not "optimal", if there is one."""
+        return next((s.status for s in self.solutions if s.status != "optimal"), "optimal")
+
+    @property
+    def kkt(self) -> KKTReport:
+        """All the machines' reports as one."""
+        return together([s.kkt for s in self.solutions], self.names, self.rows)
+
+    @property
+    def support(self) -> Array:
+        """The rows that are a support vector of any machine."""
+        return np.unique(np.concatenate([rows[s.support] for rows, s in zip(self.rows, self.solutions, strict=True)]))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rows = [(s.status, s.objective, s.kkt.gap, s.b, len(s.support)) for s in self.solutions]
+        return pd.DataFrame(rows, index=list(self.names), columns=["status", "objective", "gap", "b", "n_support"])
+
+    def decision_function(self, X: Any) -> Array:
+        """One column a machine. In a pair, positive means the label that sorts last."""
+        return self.model.decision_function(X)
+
+    def predict(self, X: Any) -> Array:
+        """The class with the largest value ("ovr") or the most votes ("ovo"). A tie goes to the first."""
+        return self.model.predict(X)
+
+    def _headline(self) -> str:
+        return f"{self.status}: {VERDICTS[self.status]}"
+
+    def _facts(self) -> dict[str, str]:
+        scheme = "one against the rest" if self.scheme == "ovr" else "one against one"
+        return {
+            "problem": self.solutions[0].formulation.describe(self.model.kernel),
+            "machines": f"{len(self.solutions)} for {len(self.classes)} classes, {scheme}",
+            "support vectors": f"{len(self.support):,} points in all",
+        }
+
+    def _table(self) -> pd.DataFrame:
+        return self.table
+
+    def _notes(self) -> Iterable[str]:
+        return self.kkt._notes()
+
+
+def solve_multiclass(
+    svm: Formulation, X: Any, y: Any, scheme: str = "ovr", *, sample_weight: Any = None, **settings: Any
+) -> MulticlassSolution:
+    """Solve one machine for each class against the rest ("ovr"), or for each pair ("ovo").
+
+    Other keywords are those of `solve`, and hold for each machine, but for `time_limit`, which is for all together.
+    """
+    require_choice("scheme", scheme, ("ovr", "ovo"))
+    data, how = many_classes(svm, X, y, sample_weight), Settings.of(settings)
+    names, rows, solutions = [], [], []
+    for name, members, two_classes in machines(data, scheme):
+        try:
+            solutions.append(solve_data(svm, two_classes, replace(how, began=time.perf_counter())))
+        except NotSeparableError as error:
+            weights = np.zeros(data.n)
+            weights[members] = error.weights
+            raise NotSeparableError(f"{name}, counting only its own rows: {error}", weights) from None
+        warn_unless_certified(solutions[-1])
+        names.append(name)
+        rows.append(members)
+    model = joint_model(data, scheme, solutions, rows)
+    return MulticlassSolution(
+        scheme=scheme, solutions=tuple(solutions), names=tuple(names), rows=tuple(rows), model=model, data=data
+    )
+
+
+def many_classes(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:
+    """Data whose y is each point's place among the sorted labels. The kernel is fitted once, to all of them."""
+    require_formulation(svm)
+    if svm.task != "classification":
+        raise InputError(f"{type(svm).__name__} is no classifier. Use solve.")
+    class_weight = getattr(svm, "class_weight", None)
+    return prepare(X, y, sample_weight, kernel=svm.kernel, task=svm.task, class_weight=class_weight, many=True)
+
+
+def machines(data: Data, scheme: str) -> Iterator[tuple[str, Array, Data]]:
+    """Each machine's name, rows and two-class data. Those against the rest share one Gram matrix and its cache."""
+    assert data.classes is not None
+    if scheme == "ovr":
+        for k, label in enumerate(data.classes):
+            signs = np.where(data.y == k, 1.0, -1.0)
+            yield f"{label} v rest", np.arange(data.n), replace(data, y=signs, classes=np.array([-1, 1]))
+        return
+    for i, j in combinations(range(len(data.classes)), 2):
+        rows = np.flatnonzero((data.y == i) | (data.y == j))
+        pair = replace(data.subset(rows), y=np.where(data.y[rows] == j, 1.0, -1.0), classes=data.classes[[i, j]])
+        yield f"{data.classes[j]} v {data.classes[i]}", rows, pair
+
+
+def joint_model(data: Data, scheme: str, solutions: list[Solution], rows: list[Array]) -> Model:
+    """One model with a column a machine, so that prediction computes each kernel value once."""
+    assert data.classes is not None
+    models, origin = [s.model for s in solutions], solutions[0].model.origin
+    parts: dict[str, Any] = {"offset": np.array([model.offset for model in models])}
+    if all(model.w is not None for model in models):
+        parts |= {"w": np.column_stack([np.asarray(model.w) for model in models]), "origin": origin}
+        if origin is not None:
+            parts["offset"] += [(origin - model.origin) @ model.w for model in models]
+    else:
+        beta = np.zeros((data.n, len(solutions)))
+        for k, s in enumerate(solutions):
+            beta[rows[k], k] = s.beta
+        support = np.flatnonzero(beta.any(axis=1))
+        parts |= {"kept": data.kernel.keep(data.X, support), "beta": beta[support]}
+    return Model(
+        task=data.task,
+        kernel=data.kernel,
+        width=data.X.shape[1],
+        zero=np.array([model.zero for model in models]),
+        classes=data.classes,
+        pairs=tuple(combinations(range(len(data.classes)), 2)) if scheme == "ovo" else None,
+        columns=data.columns,
+        **parts,
+    )
