@@ -10,6 +10,7 @@ from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Si
 from .learning.multiclass import MulticlassSolution, solve_multiclass
 from .optimality.report import KKTReport
 from .solving.exact import ExactSolution, exact
+from .solving.progress import Round, Stop
 from .solving.solution import Solution
 from .solving.solve import solve
 
@@ -34,10 +35,12 @@ __all__ = [
     "OneClass",
     "Polynomial",
     "Precomputed",
+    "Round",
     "Sigmoid",
     "SoftMargin",
     "Solution",
     "Sphere",
+    "Stop",
     "SvmqpError",
     "compare",
     "exact",

@@ -142,7 +142,7 @@ def _require_classes(classes: Array, index: Array, weight: Array, many: bool) ->
     if len(classes) > 2 and not many:
         raise InputError(
             f"y has {len(classes)} classes, and one machine separates two. "
-            "Use solve_multiclass, or EpsilonSVR if y is a quantity."
+            "Use solve_multiclass, or pick one class with --positive. If y is a quantity, use EpsilonSVR (--model svr)."
         )
     present = classes[np.unique(index[weight > 0])].tolist()
     if len(present) < 2:

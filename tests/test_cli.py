@@ -27,7 +27,7 @@ def test_solve_gives_haykins_answer():
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_example_solves(name):
-    text = run("solve", f"example:{name}", *["--positive", "0"] * (name in ("iris", "wine", "digits"))).stdout
+    text = run("solve", f"example:{name}").stdout
     assert text.startswith("optimal")
     assert max(map(len, text.splitlines())) <= 80
 
@@ -83,6 +83,12 @@ def test_an_input_is_never_overwritten(tmp_path):
     data = write_csv(tmp_path / "line.csv", *LINE4)
     assert "overwrite" in run("solve", data, "--save", data, code=2).stderr
     assert data.read_text().startswith("0.0,-1")
+
+
+def test_exact_prints_fractions():
+    assert "38/27" in run("solve", "example:caltech", "--exact").stdout
+    assert run_json("solve", "example:xor", "--exact")["exact"]["alpha"] == ["1/8"] * 4
+    assert "--exact" in run("solve", "example:xor", "--exact", "--solver", "osqp", code=2).stderr
 
 
 def test_lists():

@@ -21,7 +21,7 @@ def libsvm():
     [
         ("-s 0 -c 3 -t 2", "-C 3", "-C 1"),
         ("-s 0 -c 0.5 -t 0", "-C 0.5", "-C 1"),
-        ("-s 1 -n 0.7 -t 1 -r 1", "--nu 0.7", "--nu 0.8"),
+        ("-s 1 -n 0.5 -t 1 -r 1", "--nu 0.5", "--nu 0.6"),
         ("-s 2 -n 0.3", "", "--nu 0.5"),
         ("-s 3 -c 2 -p 0.2", "-C 2 --epsilon 0.2", "-C 2"),
         ("-s 4 -c 2 -n 0.4", "-C 2 --nu 0.4", "-C 2"),
@@ -31,13 +31,16 @@ def test_all_five_types_are_verified_and_predict_the_same(libsvm, theirs, ours, 
     X, y = load_iris(return_X_y=True)
     X, y = np.tile(X[::-2, :2] / 3, (2, 1)), np.r_[y[::-2], np.roll(y[::-2], 9)]  # copies, some with other targets
     y = y + np.linspace(0, 0.3, len(y)) if theirs[3] in "34" else y
+    y = np.minimum(y, 1) if theirs[3] == "1" else y  # LIBSVM's Python predictor overruns a buffer on a 3-class ν-SVC
     data, file = write_csv(tmp_path / "data.csv", X, y), str(tmp_path / "m.model")
-    fitted = libsvm.svm_train(y, X, f"-q {theirs}")
+    fitted = libsvm.svm_train(y.tolist(), X.tolist(), f"-q {theirs}")
     libsvm.svm_save_model(file, fitted)
     target = ["--target", "3"] * (theirs[3] == "2")
     assert run_json("verify", data, "--answer", file, *ours.split(), *target)["ok"]
     assert not run_json("verify", data, "--answer", file, *wrong.split(), *target, code=1)["ok"]
-    assert_allclose(load(file).predict(X + 0.01), libsvm.svm_predict([], X + 0.01, fitted, "-q")[0], atol=1e-5)
+    assert_allclose(
+        load(file).predict(X + 0.01), libsvm.svm_predict([], (X + 0.01).tolist(), fitted, "-q")[0], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(

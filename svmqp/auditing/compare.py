@@ -65,8 +65,10 @@ def compare(
 ) -> Comparison:
     """Solve both sides on each backend (all that are installed, unless named). A backend that fails is a row."""
     data = data_for(svm, X, y, sample_weight)
-    require_room(data, "primal")  # a fault of the problem itself is an error, not a row for every backend
-    form = svm.standard_form(data)
+    form = svm.standard_form(data)  # a fault of the problem itself is an error, not a row for every backend
+    if solvers is None:
+        require_room(data, "dual")
+    _ = data.gram().negativity
     names = backends.solvers() if solvers is None else [solvers] if isinstance(solvers, str) else list(solvers)
     if not names:
         raise InputError("solvers is empty. Name some, or give None for all that are installed.")

@@ -27,6 +27,12 @@ class Backend:
     tuning: Mapping[str, Any] = field(default_factory=dict)  # left out when raw
     only: tuple[str, ...] | None = None  # all its options, if it would ignore others in silence
     native: str | None = None  # for one that needs no cvxpy: its module, which works on the dual's standard form
+    methods: tuple[str, ...] = ("whole", "working-set")
+
+    @property
+    def honours_time(self) -> bool:
+        """One that only ever gets short blocks needs no clock of its own."""
+        return self.time_limit is not None or "whole" not in self.methods
 
     def options(self, tol: float, time_limit: float | None, raw: bool, given: Mapping[str, Any]) -> dict[str, Any]:
         """The keywords for `Problem.solve`. The user's own come last, and win."""
@@ -34,10 +40,10 @@ class Backend:
         if not raw:
             options = {name: max(share * tol, self.tightest) for name, share in self.tolerances.items()}
             options |= self.tuning
-        if time_limit is not None:
-            if self.time_limit is None:
-                able = [name for name in solvers() if backend(name).time_limit]
-                raise InputError(f"{self.name} cannot honour a time limit. These can: {', '.join(able)}.")
+        if time_limit is not None and not self.honours_time:
+            able = [name for name in solvers() if backend(name).honours_time]
+            raise InputError(f"{self.name} cannot honour a time limit. These can: {', '.join(able)}.")
+        if time_limit is not None and self.time_limit is not None:
             options[self.time_limit] = max(time_limit, 1e-9)  # to some, 0 means no limit
         if not isinstance(limit := given.get(self.iteration_limit or "", 1), Integral) or limit < 0:
             raise InputError(f"{self.iteration_limit} must be a whole number, not {limit!r}.")
@@ -130,7 +136,8 @@ TABLE = (
         only=("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement", "kktsolver", "verbose"),
     ),
     Backend("libsvm", "sklearn", {"tol": 1}, tightest=1e-6, only=("tol", "max_iter", "shrinking", "cache_size"),
-            native="libsvm"),
+            native="libsvm", methods=("whole",)),
+    Backend("smo", "numba", only=(), native="smo", methods=("working-set",)),
 )  # fmt: skip
 
 

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from svmqp.cli.options import DataOptions, ModelOptions, Raw, TimeLimit, Tol
+from svmqp.cli.options import DataOptions, ModelOptions, Raw, Test, TimeLimit, Tol
 from svmqp.cli.output import Outcome, table
 
 # Two tables, to fit 80 columns: the key in a row, its heading, and its digits.
@@ -22,15 +22,18 @@ def compare(
     tol: Tol = 1e-8,
     time_limit: TimeLimit = None,
     raw: Raw = False,
+    test: Test = None,
 ) -> Outcome:
     """Solve the primal and the dual on every backend, and compare."""
     import svmqp
     from svmqp.backends import backend
     from svmqp.cli.problem import load_problem
+    from svmqp.cli.scoring import scores
+    from svmqp.cli.source import in_file_terms
     from svmqp.formatting import number
 
     names = [backend(name.strip()).name for given in solver for name in given.split(",")] if solver else None
-    problem = load_problem(source, model)
+    problem = load_problem(source, model, test=test)
     c = svmqp.compare(problem.svm, problem.X, problem.y, names, raw, tol=tol, time_limit=time_limit)
 
     def grid(columns: list[tuple[str, str, int]], words: int) -> Any:
@@ -47,4 +50,5 @@ def compare(
     if c.best:
         parts += [f"Distance from the best answer, {c.best.solver} ({c.best.side}), and cost:", grid(DISTANCES, 0)]
     parts.append("\n".join([c._headline(), *(f"* {note}" for note in c.notes)]))
-    return Outcome({"agree": c.agree, "notes": c.notes, "rows": c.rows}, parts, c.agree)
+    figures, scored = scores(in_file_terms(c.best.model, problem), problem) if test and c.best else ({}, [])
+    return Outcome({"agree": c.agree, "notes": c.notes, "rows": c.rows} | figures, parts + scored, c.agree)

@@ -38,13 +38,13 @@ def show_json(outcome: Outcome) -> None:
     print(json.dumps(_plain(outcome.record), allow_nan=False))
 
 
-def table(header: Sequence[Any], rows: Sequence[Sequence[Any]], left: int = 1) -> Any:
+def table(header: Sequence[Any], rows: Sequence[Sequence[Any]], left: int = 1, gap: int = 1) -> Any:
     """The first `left` columns are words, and the rest numbers. Cells are never read as markup."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap, 0, 0))
     for k, name in enumerate(header):
         grid.add_column(Text(_printable(str(name))), justify="left" if k < left else "right", overflow="fold")
     for row in rows:

@@ -13,7 +13,9 @@ from svmqp.files.examples import example
 from svmqp.files.read import read
 from svmqp.formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from svmqp.kernels import RBF, Clipped, Linear, Polynomial, Sigmoid
+from svmqp.learning.multiclass import solve_multiclass
 from svmqp.scaling import Scaling
+from svmqp.solving.solve import solve
 
 MODELS = {
     "hard": HardMargin(),
@@ -34,6 +36,7 @@ class Problem:
     dataset: Dataset
     scaling: Scaling | None
     positive: Any  # the label that --positive named, as the data spell it
+    test: Dataset | None
 
     @property
     def X(self) -> Matrix:
@@ -44,9 +47,25 @@ class Problem:
         y = None if self.svm.task == "novelty" else self.dataset.y
         return y if self.positive is None else np.where(y == self.positive, 1, -1)
 
+    @property
+    def many_classes(self) -> bool:
+        return self.svm.task == "classification" and len(np.unique(np.asarray(self.y))) > 2
+
+    def solve(self, scheme: str | None, **settings: Any) -> Any:
+        """With one machine, or with several if there are more than two classes."""
+        if self.many_classes:
+            return solve_multiclass(self.svm, self.X, self.y, scheme or "ovr", **settings)
+        if scheme is not None:
+            raise InputError("--scheme is for more than two classes. Leave it out.")
+        return solve(self.svm, self.X, self.y, **settings)
+
 
 def load_problem(
-    source: DataOptions, model: ModelOptions, start: Formulation | None = None, like: Layout | None = None
+    source: DataOptions,
+    model: ModelOptions,
+    start: Formulation | None = None,
+    like: Layout | None = None,
+    test: str | None = None,
 ) -> Problem:
     """`start` and `like` are a saved answer's formulation and layout."""
     svm = formulation(model, start or (example(name).svm if (name := example_name(source.data)) else MODELS["soft"]))
@@ -54,7 +73,9 @@ def load_problem(
     if source.positive is not None and svm.task != "classification":
         raise InputError("--positive names a class, and this model has none. Leave it out.")
     scaling = None if source.scale is None else Scaling.fit(dataset.X, source.scale)
-    return Problem(svm, dataset, scaling, None if source.positive is None else _label(source.positive, dataset.y))
+    positive = None if source.positive is None else _label(source.positive, dataset.y)
+    tested = None if test is None else read(test, encoding=source.encoding, like=dataset, task=svm.task)
+    return Problem(svm, dataset, scaling, positive, tested)
 
 
 def example_name(data: str) -> str | None:

@@ -1,9 +1,15 @@
 """Results as the keys of --json."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
+from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.optimality.report import CONDITIONS, KKTReport
+from svmqp.solving.exact import ExactSolution
 from svmqp.solving.solution import Solution
 
 
@@ -18,3 +24,50 @@ def solution_record(s: Solution) -> dict[str, Any]:
     vectors = {"w": s.w, "support": s.support, **s.multipliers}
     problem = {"problem": s.formulation.describe(s.model.kernel), "classes": s.model.classes, "seconds": s.seconds}
     return {name: getattr(s, name) for name in names} | sizes | report_record(s.kkt) | problem | vectors
+
+
+def result_record(s: Solution | MulticlassSolution) -> dict[str, Any]:
+    if isinstance(s, Solution):
+        return solution_record(s)
+    machines = [
+        {
+            "name": name,
+            "status": one.status,
+            "objective": one.objective,
+            "gap": one.kkt.gap,
+            "b": one.b,
+            "n_support": len(one.support),
+        }
+        for name, one in zip(s.names, s.solutions, strict=True)
+    ]
+    return report_record(s.kkt) | {
+        "status": s.status,
+        "objective": sum(one.objective for one in s.solutions),
+        "b": [one.b for one in s.solutions],
+        "n_points": len(np.unique(np.concatenate(s.rows))),
+        "n_features": s.model.width,
+        "n_support": len(s.support),
+        "classes": s.classes,
+        "scheme": s.scheme,
+        "machines": machines,
+    }
+
+
+def exact_record(e: ExactSolution) -> dict[str, Any]:
+    """The usual keys as numbers, and under "exact" the fractions as text."""
+    names = [field.name for field in fields(e) if field.name not in ("form", "formulation")]
+    sizes = {"n_points": len(e.beta), "n_features": e.form.data.X.shape[1], "n_support": len(e.support)}
+    usual = {"status": "optimal", "objective": float(e.objective), "gap": 0, "b": float(e.b)}
+    return (
+        usual
+        | sizes
+        | {"alpha_is_unique": e.alpha_is_unique, "exact": {name: _in_full(getattr(e, name)) for name in names}}
+    )
+
+
+def _in_full(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_in_full(entry) for entry in value]
+    if isinstance(value, Fraction):  # through Decimal, because str() refuses very long integers
+        return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
+    return None if value is None else str(value)

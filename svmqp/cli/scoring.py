@@ -5,7 +5,33 @@ from typing import Any
 import numpy as np
 
 from svmqp.arrays import Array
+from svmqp.cli.output import table
+from svmqp.cli.problem import Problem
+from svmqp.cli.source import apply
 from svmqp.formatting import number
+from svmqp.solving.model import Model
+
+
+def scores(model: Model, problem: Problem) -> tuple[dict[str, Any], list[Any]]:
+    """On the training data and on any test data: the figures, and what to print."""
+    train, words = score(model.task, *apply(model, problem.dataset))
+    if problem.test is None:
+        return {"train": train}, [f"Training data: {words}"]
+    test, test_words = score(model.task, *apply(model, problem.test))
+    parts: list[Any] = [f"Training data: {words}\nTest data: {test_words}"]
+    if 0 < len(labels := test.get("labels", ())) <= 15:
+        # Columns go by number when their labels would not fit a line.
+        short = sum(max(len(str(label)), 4) + 1 for label in labels) + max(len(str(label)) for label in labels) < 72
+        heads = labels if short else range(1, len(labels) + 1)
+        rows = [
+            [label if short else f"{k} {label}", *row]
+            for k, label, row in zip(heads, labels, test["confusion"], strict=True)
+        ]
+        parts += [
+            "Confusion matrix: a row for each true class, a column for each predicted.",
+            table(["", *heads], rows, gap=0),
+        ]
+    return {"train": train, "test": test}, parts
 
 
 def score(task: str, predicted: Array, y: Array | None) -> tuple[dict[str, Any], str]:
@@ -21,4 +47,8 @@ def score(task: str, predicted: Array, y: Array | None) -> tuple[dict[str, Any],
         words = f"root mean square error {number(rmse)}, mean absolute error {number(mae)}"
         return {"n_points": n, "rmse": rmse, "mae": mae}, words
     right = int((predicted == y).sum())
-    return {"n_points": n, "n_correct": right, "accuracy": right / n}, f"{right}/{n} right ({100 * right / n:.5g}%)"
+    labels, places = np.unique(np.concatenate([y, predicted]), return_inverse=True)
+    confusion = np.zeros((len(labels), len(labels)), int)
+    np.add.at(confusion, (places[:n], places[n:]), 1)
+    figures = {"n_points": n, "n_correct": right, "accuracy": right / n, "labels": labels.tolist()}
+    return figures | {"confusion": confusion.tolist()}, f"{right}/{n} right ({100 * right / n:.5g}%)"

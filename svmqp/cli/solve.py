@@ -1,44 +1,66 @@
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from typer import Option
 
-from svmqp.cli.options import DataOptions, ModelOptions, Raw, TimeLimit, Tol
+from svmqp.cli.options import DataOptions, ModelOptions, Raw, Test, TimeLimit, Tol
 from svmqp.cli.output import Outcome
+from svmqp.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolverOptions:
+    side: Annotated[str, Option(metavar="dual|primal", help="Which problem the backend gets.")] = "dual"
+    solver: Annotated[str, Option(metavar="NAME", help="A backend from `svmqp solvers`.")] = "auto"
+    method: Annotated[str, Option(metavar="whole|working-set", help="All at once, or the dual in blocks.")] = "auto"
+    tol: Tol = 1e-8
+    time_limit: TimeLimit = None
+    raw: Raw = False
+    stop_gap: Annotated[float | None, Option(help="Stop when the gap is this small.")] = None
+    stop_loo: Annotated[float | None, Option(help="Stop at this predicted leave-one-out error rate.")] = None
+    stop_patience: Annotated[int | None, Option(help="Stop when that has not fallen for so many rounds.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        from svmqp import Stop
+
+        keywords = dict(vars(self))
+        rules = {name: keywords.pop(f"stop_{name}") for name in ("gap", "loo", "patience")}
+        return keywords | {"stop": Stop(**rules) if set(rules.values()) != {None} else None}
 
 
 def solve(
     source: DataOptions,
     model: ModelOptions,
-    side: Annotated[str, Option(metavar="dual|primal", help="Which problem the backend gets.")] = "dual",
-    solver: Annotated[str, Option(metavar="NAME", help="A backend from `svmqp solvers`.")] = "auto",
-    tol: Tol = 1e-8,
-    time_limit: TimeLimit = None,
-    raw: Raw = False,
-    test: Annotated[str | None, Option(metavar="FILE", help="Score the model on this file.")] = None,
+    how: SolverOptions,
+    scheme: Annotated[str | None, Option(metavar="ovr|ovo", help="For more than two classes. [default: ovr]")] = None,
+    exact: Annotated[bool, Option("--exact", help="Solve in fractions, and prove the answer exactly.")] = False,
+    test: Test = None,
     save: Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")] = None,
     format: Annotated[str | None, Option(metavar="json|libsvm", help="How to save it. [default: json]")] = None,
 ) -> Outcome:
     """Solve one problem and check the answer."""
     import svmqp
     from svmqp.cli.problem import load_problem
-    from svmqp.cli.records import solution_record
-    from svmqp.cli.scoring import score
-    from svmqp.cli.source import apply, in_file_terms
+    from svmqp.cli.progress import closing_gap, progress_bar
+    from svmqp.cli.records import exact_record, result_record
+    from svmqp.cli.scoring import scores
+    from svmqp.cli.source import in_file_terms
 
     if format is not None and save is None:
-        raise svmqp.InputError("--format says how to save. Give --save FILE too.")
-    problem = load_problem(source, model)
-    task, scored = problem.svm.task, {"train": problem.dataset}
-    if test is not None:
-        scored["test"] = svmqp.read(test, encoding=source.encoding, like=problem.dataset, task=task)
-    s = svmqp.solve(problem.svm, problem.X, problem.y, side, solver, tol=tol, time_limit=time_limit, raw=raw)
+        raise InputError("--format says how to save. Give --save FILE too.")
+    problem = load_problem(source, model, test=test)
+    if exact:
+        if how != SolverOptions() or any((scheme, test, save, source.scale)):
+            raise InputError("--exact solves the numbers as typed, with no backend and no files. Drop the other flags.")
+        e = svmqp.exact(problem.svm, problem.X, problem.y)
+        return Outcome(exact_record(e), [e])
+
+    scheme = scheme or ("ovo" if format == "libsvm" and problem.many_classes else None)
+    with progress_bar() as update:
+        s = problem.solve(scheme, callback=closing_gap(update, how.tol), **how.keywords())
     s = replace(s, model=in_file_terms(s.model, problem))
-    record, lines = solution_record(s), []
-    for name, dataset in scored.items():
-        record[name], words = score(task, *apply(s.model, dataset))
-        lines.append(f"{'Training' if name == 'train' else 'Test'} data: {words}")
+    figures, parts = scores(s.model, problem)
     if save is not None:
         svmqp.save(s, save, format or "json")
-        lines.append(f"Saved to {save}")
-    return Outcome(record, [s, "\n".join(lines)], s.status == "optimal")
+        parts.append(f"Saved to {save}")
+    return Outcome(result_record(s) | figures, [s, *parts], s.status == "optimal")

@@ -20,6 +20,8 @@ class Kernel:
     """An inner product K(x, z) = φ(x)·φ(z). Calling it with two tables of points gives their Gram matrix."""
 
     linear: ClassVar[bool] = False  # φ(x) = x, so w can be kept in place of the support vectors
+    nonnegative: ClassVar[bool] = False  # K ≥ 0 everywhere
+    thread_safe: ClassVar[bool] = True
 
     def __call__(self, A: Any, B: Any) -> Array:
         A, B = as_matrix(A, "A"), as_matrix(B, "B")
@@ -109,6 +111,8 @@ class Function(Kernel):
     function: Callable[[Any, Any], Any]
     psd: bool = False
 
+    thread_safe: ClassVar[bool] = False
+
     @property
     def semidefinite(self) -> bool:
         return self.psd
@@ -121,7 +125,9 @@ class Function(Kernel):
             except (ValueError, TypeError, IndexError) as error:
                 raise InputError(f"The kernel function failed with {error!r}. {advice}") from error
             if K.shape != (A.shape[0], B.shape[0]):
-                raise InputError(f"The kernel function returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} points. {advice}")
+                raise InputError(
+                    f"The kernel function returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} points. {advice}"
+                )
             return K
 
         return columns

@@ -1,12 +1,17 @@
 """The kernel on the training points: blocks of K, and products Kβ with their rounding error."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array, Matrix, dense, shifted, typical_point, with_columns
+from svmqp.errors import IndefiniteKernelError
 from svmqp.kernels.base import Kernel
+from svmqp.kernels.cache import ColumnCache
+from svmqp.kernels.cores import in_blocks
 from svmqp.kernels.expansion import expand
 from svmqp.kernels.spectrum import require_finite, require_semidefinite, symmetric
 
@@ -31,25 +36,61 @@ class Gram:
     """K(xᵢ, xⱼ) + constant. `live` marks the points that have a weight; the others may not affect anything."""
 
     origin: Array | None = None
+    _cache: ColumnCache | None = None
 
     def __init__(self, kernel: Kernel, X: Matrix, live: Array, constant: float = 0.0) -> None:
         self.kernel, self.points, self.live, self.constant = kernel, X, live, constant
         self.n = X.shape[0]
 
+    @contextmanager
+    def caching(self) -> Iterator[None]:
+        """Keep kernel columns meanwhile, unless there are so few features that computing them again is as quick."""
+        before = self._cache
+        if before is None and self.n > LARGEST_STORED and self.points.shape[1] > 24 and not self.kernel.linear:
+            self._cache = ColumnCache(self.kernel, self.points)
+        try:
+            yield
+        finally:
+            self._cache = before
+
     def block(self, rows: Array, columns: Array) -> Array:
         if self.n <= LARGEST_STORED:
             return self._stored[rows][:, columns]
-        return self._computed(rows, columns)
+        if self._cache is None or not (held := self._cache.slot[rows] >= 0).any():
+            return self._computed(rows, columns)
+        K = np.empty((len(rows), len(columns)))
+        K[held], K[~held] = self._cache.rows(rows[held], columns) + self.constant, self._computed(rows[~held], columns)
+        return K
 
     def times(self, beta: Array, w: Array | None = None) -> Product:
         if self.n <= LARGEST_STORED:
             values, sizes = self._stored @ beta, np.abs(self._stored) @ np.abs(beta)
-        else:
-            support = np.flatnonzero(beta)
-            values, sizes = expand(self.kernel, self.points, self.kernel.keep(self.points, support), beta[support])
-            values += self.constant * beta.sum()
-            sizes += self.constant * np.abs(beta).sum()
-        return Product(values, ROUNDING * sizes, sizes[self.live].max(), beta @ values)
+            return self._product(beta, values, sizes)
+        return self._product(beta, *self._expanded(beta, abs(beta)))
+
+    def updated(self, product: Product, old: Array, beta: Array, change: Array, lasting: Array) -> Product:
+        """Kβ from K·old, at the cost of the points that moved.
+
+        `change` is β − old before rounding, and `lasting` marks the points that are likely to move again.
+        """
+        if self.n <= LARGEST_STORED:
+            return self.times(beta)
+        moves, cached = np.array([beta - old, abs(beta) - abs(old)]), np.zeros((2, self.n))
+        if self._cache is not None:
+            used = np.flatnonzero(moves[0])
+            held = used[self._cache.hold(used, lasting[used])]
+            cached = self._cache.times(held, moves[:, held]) + self.constant * moves[:, held].sum(axis=1)[:, None]
+            moves[:, held] = 0
+        values, sizes = cached + self._expanded(*moves)
+        return self._product(beta, product.values + values, abs(product.rounding / ROUNDING + sizes))
+
+    def _expanded(self, beta: Array, size: Array) -> tuple[Array, Array]:
+        used = np.flatnonzero(beta)
+        values, sizes = expand(self.kernel, self.points, self.kernel.keep(self.points, used), beta[used], size[used])
+        return values + self.constant * beta.sum(), sizes + self.constant * size.sum()
+
+    def _product(self, beta: Array, values: Array, sizes: Array) -> Product:
+        return Product(values, ROUNDING * sizes, sizes[self.live].max(), float(beta @ values))
 
     @cached_property
     def diagonal(self) -> Array:
@@ -73,18 +114,29 @@ class Gram:
         points = self.points[self.live]
         return float(abs(points.max(axis=0) - points.min(axis=0)).max() > 0)
 
-    @cached_property
+    @property
     def negativity(self) -> float | None:
         """How far rounding takes the eigenvalues below zero, or None if there are too many points to tell.
 
         Raises IndefiniteKernelError if it is more than rounding.
         """
+        if isinstance(self._spectrum, IndefiniteKernelError):
+            raise self._spectrum
+        return self._spectrum
+
+    @cached_property
+    def _spectrum(self) -> float | IndefiniteKernelError | None:
         if self.kernel.semidefinite:
             return 0.0
         rows = np.flatnonzero(self.live)
-        tested = rows if len(rows) <= LARGEST_TESTED else rows[:: len(rows) // 500]  # a part can still refute
-        found = require_semidefinite(symmetric(self._computed(tested, tested) - self.constant))
-        return found if len(tested) == len(rows) else None
+        samples = [rows[:: len(rows) // 500]] if len(rows) > 2000 else []  # a part is quick, and can refute
+        try:
+            for tested in samples + ([rows] if len(rows) <= LARGEST_TESTED else []):
+                found = require_semidefinite(symmetric(self._computed(tested, tested) - self.constant))
+        except IndefiniteKernelError as error:
+            sampled = f" (That is from {len(tested)} of the points.)" * (len(tested) < len(rows))
+            return IndefiniteKernelError(f"{error}{sampled}", error.eigenvalue)
+        return found if len(rows) <= LARGEST_TESTED else None
 
     @cached_property
     def _stored(self) -> Array:
@@ -93,8 +145,11 @@ class Gram:
     def _computed(self, rows: Array, columns: Array) -> Array:
         against = self.kernel.against(self.kernel.keep(self.points, columns))
         K = np.empty((len(rows), len(columns)))
-        for start in range(0, len(rows), step := max(256, 2**18 // max(1, len(columns)))):
-            K[start : start + step] = against(self.points[rows[start : start + step]])
+
+        def work(part: slice) -> None:
+            K[part] = against(self.points[rows[part]])
+
+        in_blocks(work, len(rows), len(columns), self.kernel.thread_safe)
         require_finite(K)
         return K + self.constant if self.constant else K
 
@@ -120,3 +175,9 @@ class LinearGram(Gram):
         w = summed if w is None else w
         drift, w_rounding = float(np.linalg.norm(w - summed)), ROUNDING * float(np.linalg.norm(terms))
         return Product(self.points @ w, rounding, sizes[self.live].max(), float(w @ w), w, drift, w_rounding)
+
+    def updated(self, product: Product, old: Array, beta: Array, change: Array, lasting: Array) -> Product:
+        """A change too small to show in large multipliers can still correct w. After a large one, w starts afresh."""
+        if abs(change).max() > 1e-3 * abs(beta).max():
+            return self.times(beta, self.points.T @ beta)
+        return self.times(beta, product.w + self.points.T @ change)

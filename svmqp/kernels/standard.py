@@ -144,6 +144,8 @@ class RBF(Kernel):
     gamma: float | None = None
     sigma: float | None = None
 
+    nonnegative: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         if self.gamma is not None and self.sigma is not None:
             raise InputError("Both gamma and sigma were given. Give one: gamma = 1/(2 sigma²).")

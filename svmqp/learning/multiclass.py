@@ -95,16 +95,17 @@ def solve_multiclass(
     require_choice("scheme", scheme, ("ovr", "ovo"))
     data, how = many_classes(svm, X, y, sample_weight), Settings.of(settings)
     names, rows, solutions = [], [], []
-    for name, members, two_classes in machines(data, scheme):
-        try:
-            solutions.append(solve_data(svm, two_classes, replace(how, began=time.perf_counter())))
-        except NotSeparableError as error:
-            weights = np.zeros(data.n)
-            weights[members] = error.weights
-            raise NotSeparableError(f"{name}, counting only its own rows: {error}", weights) from None
-        warn_unless_certified(solutions[-1])
-        names.append(name)
-        rows.append(members)
+    with data.gram(penalized=getattr(svm, "bias", None) == "penalized").caching():
+        for name, members, two_classes in machines(data, scheme):
+            try:
+                solutions.append(solve_data(svm, two_classes, replace(how, began=time.perf_counter())))
+            except NotSeparableError as error:
+                weights = np.zeros(data.n)
+                weights[members] = error.weights
+                raise NotSeparableError(f"{name}, counting only its own rows: {error}", weights) from None
+            warn_unless_certified(solutions[-1])
+            names.append(name)
+            rows.append(members)
     model = joint_model(data, scheme, solutions, rows)
     return MulticlassSolution(
         scheme=scheme, solutions=tuple(solutions), names=tuple(names), rows=tuple(rows), model=model, data=data

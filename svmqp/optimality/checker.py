@@ -144,7 +144,7 @@ def _doubts(answer: Candidate) -> Iterator[Finding]:
     if not share <= max(answer.tol, RESOLUTION):
         yield Finding(
             "rounding",
-            f"Rounding error is {share:.1g} times what it would have to resolve, so 64-bit arithmetic cannot confirm any answer. "
+            f"Rounding error is {share:.1g} times what matters, so 64-bit arithmetic cannot confirm any answer. "
             "Centre and scale the features (--scale standard), or lower C.",
         )
 

@@ -25,13 +25,18 @@ class Block:
 
 def pressure(asked: Array, can_rise: Array, can_fall: Array, group: Array) -> Array:
     """How hard the gradient pushes each variable up (+) or down (−), where its bounds let it go. 0 is optimal."""
+    push = asked - offsets_asked(asked, can_rise, can_fall, group)
+    return np.where(np.where(push > 0, can_rise, can_fall), push, 0.0)
+
+
+def offsets_asked(asked: Array, can_rise: Array, can_fall: Array, group: Array) -> Array:
+    """For each variable, the best guess so far at its group's offset."""
     offsets = middles(offset_intervals(asked, can_rise, can_fall, group))
     for g in range(len(offsets)):
         free = asked[can_rise & can_fall & (group == g)]
         if free.size:  # these would all ask for the same b, if they were solved for
             offsets[g] = np.partition(free, free.size // 2)[free.size // 2]
-    push = asked - by_variable(offsets, group)
-    return np.where(np.where(push > 0, can_rise, can_fall), push, 0.0)
+    return by_variable(offsets, group)
 
 
 def feasible(u: Array, lower: Array, upper: Array, group: Array, totals: tuple[float, ...]) -> Array:
@@ -44,5 +49,9 @@ def feasible(u: Array, lower: Array, upper: Array, group: Array, totals: tuple[f
             if abs(shortfall) <= ROUNDING * abs(u[members]).sum():
                 break
             room = np.minimum((upper - u if shortfall > 0 else u - lower)[sharing], abs(shortfall))
-            u[sharing] += shortfall * room / max(room.sum(), abs(shortfall))
+            if sharing is members:  # as few as possible of the others leave their bounds
+                room = np.clip(abs(shortfall) - (room.cumsum() - room), 0, room)
+                u[sharing] += np.sign(shortfall) * room
+            else:
+                u[sharing] += shortfall * room / max(room.sum(), abs(shortfall))
     return np.clip(u, lower, upper)

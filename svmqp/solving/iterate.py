@@ -3,13 +3,16 @@
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array
+from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.standard_form import StandardForm
-from svmqp.solving.block import Block, feasible, pressure
+from svmqp.solving.block import Block, feasible, offsets_asked, pressure
+
+MOST_FREE = 4000  # a block of them takes 128 MB, and a Newton step a few times that
 
 
 class Iterate:
     def __init__(self, form: StandardForm, u: Array) -> None:
-        self.form = form
+        self.form, self._random = form, np.random.default_rng(0)
         self.place(u)
 
     def place(self, u: Array) -> None:
@@ -20,16 +23,19 @@ class Iterate:
         if self.product.w is not None:  # from here on w is held apart from β, and judged by its own digits
             self.product = form.gram.times(form.beta(self.u), self.product.w)
 
+    def refresh(self) -> None:
+        self.product = self.form.gram.times(self.form.beta(self.u), self.product.w)
+
     def move(self, chosen: Array, block: Block, step: Array) -> None:
-        form, u = self.form, self.u.copy()
+        form, u, change = self.form, self.u.copy(), np.zeros(len(self.u))
         on_bounds = [step <= block.lower, step >= block.upper]
         u[chosen] = np.select(on_bounds, [form.lower[chosen], form.upper[chosen]], u[chosen] + step)
-        w = self.product.w
-        if w is None or abs(step).max() > 1e-3 * abs(u).max():
-            self.place(u)
-        else:  # a step too small to change large multipliers can still correct w
-            self.u = np.clip(u, form.lower, form.upper)
-            self.product = form.gram.times(form.beta(self.u), w + form.gram.points[form.point[chosen]].T @ step)
+        u, change[chosen] = feasible(u, form.lower, form.upper, form.group, form.totals), step
+        old, self.u = form.beta(self.u), u
+        self.product = form.gram.updated(self.product, old, form.beta(u), form.beta(change), form.beta(self.free) > 0)
+
+    def candidate(self, tol: float) -> Candidate:
+        return Candidate(self.form, self.u, tol, product=self.product)
 
     @property
     def asked(self) -> Array:
@@ -51,12 +57,25 @@ class Iterate:
         return np.where(abs(push) > (rounding + rounding[self.free].max(initial=0)) / 2, push, 0.0)
 
     def choose(self, push: Array, count: int) -> Array:
-        """The free variables, and the worst `count` violators, shared between the directions and the groups."""
-        chosen, groups = self.free, np.unique(self.form.group)
+        """The free variables, `count` violators, and as many of the variables that are nearest to being free.
+
+        Without those last, nothing in the block resists the violators, and f swings from side to side.
+        """
+        form, chosen = self.form, self.free
+        if len(push) <= count:
+            return np.flatnonzero(form.live)
+        offsets = offsets_asked(self.asked, self.u < form.upper, self.u > form.lower, form.group)
+        if np.count_nonzero(chosen) > MOST_FREE:  # they are then violators like any others
+            chosen, count = np.zeros_like(chosen), MOST_FREE // 2
+        else:
+            waiting = int(np.count_nonzero(push[~chosen]))
+            chosen[_largest(-abs(self.asked - offsets), form.live & ~chosen, min(count, 2 * waiting))] = True
+        # The very worst violators tend to be neighbours, of which one would do. Chance spreads the choice.
+        priority, groups = abs(push) * self._random.random(len(push)) ** 2, range(len(form.totals)) or [-1]
         for g in groups:
             for direction in (1, -1):
-                waiting = np.flatnonzero((direction * push > 0) & (self.form.group == g) & ~chosen)
-                chosen[waiting[np.argsort(-abs(push[waiting]))[: count // 2 // len(groups)]]] = True
+                pushed = (direction * push > 0) & (form.group == g) & ~chosen
+                chosen[_largest(priority, pushed, count // 2 // len(groups))] = True
         return np.flatnonzero(chosen)
 
     def block(self, chosen: Array) -> Block:
@@ -65,3 +84,8 @@ class Iterate:
         H[np.diag_indices_from(H)] += form.diagonal[chosen]
         lower, upper = form.lower[chosen] - u, form.upper[chosen] - u
         return Block(H, self.asked[chosen], lower, upper, form.group[chosen], self.rounding[chosen])
+
+
+def _largest(values: Array, among: Array, count: int) -> Array:
+    places = np.flatnonzero(among)
+    return places if len(places) <= count else places[np.argpartition(-values[places], count)[:count]]

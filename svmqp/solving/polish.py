@@ -11,7 +11,6 @@ from svmqp.solving.active_set import active_set
 from svmqp.solving.iterate import Iterate
 
 ROUNDS = 12
-LARGEST_BLOCK = 5000
 
 
 def snapped(answer: Candidate) -> Array:
@@ -40,9 +39,9 @@ def polish(form: StandardForm, u: Array, deadline: float = np.inf, rounds: int =
 def settle(iterate: Iterate, deadline: float, rounds: int) -> None:
     for _ in range(rounds):
         push = iterate.violations()
-        chosen = iterate.choose(push, 500)
-        if not push.any() or len(chosen) > LARGEST_BLOCK or time.perf_counter() > deadline:
+        if not push.any() or time.perf_counter() > deadline:
             return
+        chosen = iterate.choose(push, 500)
         block = iterate.block(chosen)
         step = active_set(block, deadline=deadline)
         if not step.any() or not abs(step).max() < 1e100:

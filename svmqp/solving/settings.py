@@ -1,14 +1,16 @@
 """How to solve, as opposed to what."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arrays import require_choice, require_number
+from svmqp.arrays import Array, require_choice, require_number
 from svmqp.errors import InputError
+from svmqp.optimality.standard_form import StandardForm
+from svmqp.solving.progress import Round
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,9 @@ class Settings:
     time_limit: float | None = None
     raw: bool = False
     options: Mapping[str, Any] | None = None
+    start: Any = None
+    stop: Callable[[Round], bool] | None = None
+    callback: Callable[[Round], Any] | None = None
     started: float = field(default_factory=time.perf_counter)  # the time limit counts from here
     began: float = field(default_factory=time.perf_counter)  # and this machine's own time from here
 
@@ -34,7 +39,7 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "solver", str(self.solver).lower())
         require_choice("side", self.side, ("dual", "primal"))
-        require_choice("method", self.method, ("auto", "whole"))
+        require_choice("method", self.method, ("auto", "whole", "working-set"))
         require_tol(self.tol)
         if self.time_limit is not None:
             require_number("time_limit", self.time_limit, above=0)
@@ -42,6 +47,19 @@ class Settings:
             raise InputError(f"options must be a dict of the backend's own options, not {self.options!r}.")
         if self.options and self.solver == "auto":
             raise InputError("options belong to one backend. Name it with solver=.")
+        for name in ("stop", "callback"):
+            if getattr(self, name) is not None and not callable(getattr(self, name)):
+                raise InputError(
+                    f"{name} must be a function of a round{', such as Stop(gap=1e-3)' * (name == 'stop')}."
+                )
+
+    def starting_point(self, form: StandardForm) -> Array:
+        if self.start is None:
+            return np.zeros(len(form.sign))
+        beta = getattr(self.start, "beta", ())
+        if np.shape(beta) != (form.data.n,):
+            raise InputError(f"start must be a Solution on the same {form.data.n:,} points. Other things may differ.")
+        return form.signed(np.asarray(beta))
 
     @property
     def deadline(self) -> float:

@@ -2,29 +2,25 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from svmqp.backends import Backend, Claim, backend
+from svmqp.backends import Backend, Claim
 from svmqp.data import Data
 from svmqp.errors import BackendError, InputError, NotCertifiedWarning
 from svmqp.formulations import Formulation
-from svmqp.formulations.base import require_room
-from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import judge
-from svmqp.optimality.report import Finding, KKTReport, relative_gap
+from svmqp.optimality.report import Finding, KKTReport
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.optimality.witness import refute_separability
-from svmqp.solving.iterate import Iterate
-from svmqp.solving.polish import polish, snapped
+from svmqp.solving.plan import plan
+from svmqp.solving.progress import Round
+from svmqp.solving.recorder import Recorder
 from svmqp.solving.settings import Settings
 from svmqp.solving.solution import Solution, quantities
 from svmqp.solving.whole import solve_whole
-
-AUTOMATIC = ("clarabel", "osqp")
+from svmqp.solving.working_set import solve_by_blocks
 
 
 def solve(
@@ -39,15 +35,30 @@ def solve(
     time_limit: float | None = None,
     raw: bool = False,
     options: Mapping[str, Any] | None = None,
+    start: Solution | None = None,
+    stop: Callable[[Round], bool] | None = None,
+    callback: Callable[[Round], Any] | None = None,
 ) -> Solution:
     """Solve one side of a problem, and check the answer.
 
     `solver` is "auto" or one of `solvers()`, and `options` are that backend's own. `tol` bounds the scaled KKT
     residuals. `raw=True` leaves out the conditioning, the tuned options and the polish, and shows the backend as plain
     cvxpy would. An answer that is not certified comes with a NotCertifiedWarning.
+
+    `method` is "whole" (the formulation's own cvxpy problem), "working-set" (the dual in blocks) or "auto". The working
+    set can `start` from an earlier solution and end by a `stop` rule. `callback` is given each Round.
     """
     settings = Settings(
-        side=side, solver=solver, method=method, tol=tol, time_limit=time_limit, raw=raw, options=options
+        side=side,
+        solver=solver,
+        method=method,
+        tol=tol,
+        time_limit=time_limit,
+        raw=raw,
+        options=options,
+        start=start,
+        stop=stop,
+        callback=callback,
     )
     solution = solve_data(svm, data_for(svm, X, y, sample_weight), settings)
     warn_unless_certified(solution)
@@ -66,48 +77,46 @@ def data_for(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:
 
 def solve_data(svm: Formulation, data: Data, settings: Settings) -> Solution:
     """`solve` for data that are already checked. It does not warn."""
-    require_room(data, settings.side)
     form = svm.standard_form(data)
     assert form is not None
-    _ = form.gram.negativity
-    names = AUTOMATIC[: 1 if settings.raw else None] if settings.solver == "auto" else (settings.solver,)
+    steps = plan(form, settings)
+    if settings.solver != "smo":  # asked for by name, SMO may look for a stationary point of a non-convex problem
+        _ = form.gram.negativity
     tried: list[Solution | Claim] = []
-    for name in names:
-        tried.append(outcome := _attempt(svm, form, backend(name), settings))
+    for solver, method in steps:
+        tried.append(outcome := _attempt(svm, form, solver, method, settings))
         if isinstance(outcome, Solution) and outcome.status != "inaccurate":
             break
-        refute_separability(form)
+        _ = form.gram.negativity  # if it found none, this is why
+        refute_separability(form, form.signed(outcome.beta) if isinstance(outcome, Solution) else None)
     return _best(tried)
 
 
-def _attempt(svm: Formulation, form: StandardForm, solver: Backend, settings: Settings) -> Solution | Claim:
-    solver.require(form, settings.side)
-    attempt = solve_whole(svm, form, solver, settings)
+def _attempt(
+    svm: Formulation, form: StandardForm, solver: Backend, method: str, settings: Settings
+) -> Solution | Claim:
+    record = Recorder(form, settings)
+    whole = method == "whole"
+    attempt = solve_whole(svm, form, solver, settings) if whole else solve_by_blocks(form, solver, settings, record)
     claim, answer = attempt.claim, attempt.answer
-    if answer is None and not claim.limited:
+    if answer is None:
         return claim
-    unpolished_gap = np.nan if answer is None else relative_gap(*answer.objectives)
-    if answer is None or not settings.raw:
-        if answer is None or claim.limited:
-            iterate = Iterate(form, np.zeros(len(form.sign)) if answer is None else answer.u)
-        else:
-            iterate = polish(form, snapped(answer), settings.deadline)
-        answer = Candidate(form, iterate.u, settings.tol, w=iterate.product.w)
+    if not record.rounds:
+        record(answer)
     report = judge(answer, settings.gap_tol)
-    seconds = time.perf_counter() - settings.began
     return Solution(
         formulation=svm,
         status=verdict(report, claim.limited or settings.remaining() == 0),
         side=settings.side,
-        method="whole",
+        method=method,
         solver=claim.solver,
         solver_status=claim.status,
         objective=getattr(report, f"{settings.side}_objective"),
         kkt=report,
         iterations=claim.iterations,
-        seconds=seconds,
-        unpolished_gap=unpolished_gap,
-        bounds=np.array([[report.primal_objective, report.dual_objective, report.gap, seconds]]),
+        seconds=time.perf_counter() - settings.began,
+        unpolished_gap=attempt.unpolished_gap,
+        bounds=record.bounds(answer, report.convex),
         **quantities(answer),
     )
 

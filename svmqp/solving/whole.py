@@ -9,8 +9,11 @@ from svmqp.arrays import Array
 from svmqp.backends import Backend, Claim, run
 from svmqp.formulations import Formulation
 from svmqp.optimality.candidate import Candidate
+from svmqp.optimality.report import relative_gap
 from svmqp.optimality.standard_form import MULTIPLIERS, StandardForm
 from svmqp.solving.conditioning import Conditioned, condition
+from svmqp.solving.iterate import Iterate
+from svmqp.solving.polish import polish, snapped
 from svmqp.solving.settings import Settings
 
 
@@ -18,9 +21,23 @@ from svmqp.solving.settings import Settings
 class Attempt:
     claim: Claim
     answer: Candidate | None
+    unpolished_gap: float = np.nan
 
 
 def solve_whole(svm: Formulation, form: StandardForm, solver: Backend, settings: Settings) -> Attempt:
+    """The backend's answer, polished. One that a limit cut short is only made feasible."""
+    attempt = _unpolished(svm, form, solver, settings)
+    claim, answer = attempt.claim, attempt.answer
+    if answer is None:
+        return Attempt(claim, Iterate(form, 0 * form.target).candidate(settings.tol) if claim.limited else None)
+    gap = relative_gap(*answer.objectives)
+    if not settings.raw:
+        iterate = Iterate(form, answer.u) if claim.limited else polish(form, snapped(answer), settings.deadline)
+        answer = Candidate(form, iterate.u, settings.tol, w=iterate.product.w)
+    return Attempt(claim, answer, gap)
+
+
+def _unpolished(svm: Formulation, form: StandardForm, solver: Backend, settings: Settings) -> Attempt:
     if solver.native is not None:
         options = solver.options(settings.tol, settings.time_limit, settings.raw, settings.options or {})
         claim, u = solver.code().solve_dual(form, options, settings.raw)

@@ -1,0 +1,57 @@
+"""Columns of K for the points whose multipliers keep changing."""
+
+import numpy as np
+
+from svmqp.arrays import Array, Matrix
+from svmqp.kernels.base import Kernel
+from svmqp.kernels.cores import in_blocks
+
+BUDGET = 384 * 2**20  # bytes
+
+
+class ColumnCache:
+    """When it is full, the columns that have waited longest for a use make room."""
+
+    def __init__(self, kernel: Kernel, points: Matrix) -> None:
+        n = points.shape[0]
+        self.kernel, self.points, capacity = kernel, points, min(BUDGET // (8 * n), n // 2)
+        self.columns = np.empty((capacity, n))  # the system gives memory only to the part that is written
+        self.slot, self.owner = np.full(n + 1, -1), np.full(capacity, n)
+        self.last_use, self.clock = np.zeros(capacity, int), 0
+
+    def hold(self, used: Array, lasting: Array) -> Array:
+        """Compute and keep the `lasting` columns, as far as there is room. Say which of `used` are now here."""
+        self.clock += 1
+        slots = self.slot[used]
+        self.last_use[slots[slots >= 0]] = self.clock
+        wanted = used[lasting & (slots < 0)]
+        # A column that has sat out three rounds goes before an empty place, so that little memory is touched.
+        spare = np.argsort(np.where(self.last_use, self.last_use, self.clock - 2.5), kind="stable")
+        spare = spare[self.last_use[spare] < self.clock][: len(wanted)]
+        if len(spare):
+            new = wanted[: len(spare)]
+            against = self.kernel.against(self.kernel.keep(self.points, new))
+
+            def work(rows: slice) -> None:
+                self.columns[spare, rows] = against(self.points[rows]).T
+
+            in_blocks(work, self.points.shape[0], len(new), self.kernel.thread_safe)
+            self.slot[self.owner[spare]] = -1
+            self.slot[new], self.owner[spare], self.last_use[spare] = spare, new, self.clock
+        return self.slot[used] >= 0
+
+    def rows(self, held: Array, columns: Array) -> Array:
+        """K is symmetric, so the columns here are rows too."""
+        return np.array([self.columns[slot].take(columns) for slot in self.slot[held]])
+
+    def times(self, held: Array, coefficients: Array) -> Array:
+        """One combination of these columns for each row of coefficients."""
+        spread = np.zeros((len(coefficients), self.slot[held].max(initial=-1) + 1))
+        spread[:, self.slot[held]] = coefficients
+        result = np.empty((len(coefficients), self.columns.shape[1]))
+
+        def work(part: slice) -> None:
+            result[:, part] = spread @ self.columns[: spread.shape[1], part]
+
+        in_blocks(work, result.shape[1], 128, parallel=True)
+        return result

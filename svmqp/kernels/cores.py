@@ -1,0 +1,63 @@
+"""Kernel blocks on all cores.
+
+A matrix product can use every core, but the exp that follows it cannot. So each core gets whole blocks, and the linear
+algebra library is held to one thread meanwhile.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+BLOCK = 2**17  # kernel values at a time: about what a core's cache holds
+
+_held: list[tuple[int, Any]] = []  # an entry for each caller: the threads that there were, and how to give them back
+_lock = threading.Lock()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def cores() -> Iterator[int]:
+    """Take over the linear algebra library's threads, and say how many they were. The last caller gives them back."""
+    with _lock:
+        threads = max((library["num_threads"] for library in _blas().info()), default=1)
+        _held.append(_held[0] if _held else (threads, _blas().limit(limits=1)))
+    try:
+        yield _held[0][0]
+    finally:
+        with _lock:
+            _, limiter = _held.pop()
+            if not _held:
+                limiter.restore_original_limits()
+
+
+def in_blocks(work: Callable[[slice], None], rows: int, columns: int, parallel: bool) -> None:
+    """Call `work` on slices that cover the rows."""
+    step = max(96, BLOCK // max(columns, 1))
+    starts, failed = iter(range(0, rows, step)), threading.Event()
+
+    def worker() -> None:
+        try:
+            for start in starts:
+                if not failed.is_set():
+                    work(slice(start, start + step))
+        except BaseException:  # Ctrl-C too: the other threads must not carry on
+            failed.set()
+            raise
+
+    if rows <= step or not parallel:
+        worker()
+        return
+    with cores() as count, ThreadPoolExecutor(count) as pool:
+        helpers = [pool.submit(worker) for _ in range(count - 1)]
+        worker()
+        for helper in helpers:
+            helper.result()

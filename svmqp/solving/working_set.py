@@ -1,0 +1,88 @@
+"""The dual, a block at a time: the free multipliers together with the worst violators."""
+
+import time
+
+import numpy as np
+
+from svmqp.arrays import Array
+from svmqp.backends import Backend, Claim
+from svmqp.kernels.cores import cores
+from svmqp.optimality.candidate import Candidate
+from svmqp.optimality.standard_form import StandardForm
+from svmqp.optimality.witness import refute_separability
+from svmqp.solving.active_set import active_set
+from svmqp.solving.block_solvers import solve_block
+from svmqp.solving.iterate import Iterate
+from svmqp.solving.polish import tidy
+from svmqp.solving.recorder import Recorder
+from svmqp.solving.settings import Settings
+from svmqp.solving.whole import Attempt
+
+VIOLATORS = 640  # added to a block
+PATIENCE = 8  # rounds without progress after which rounding is taken to have won
+
+
+def solve_by_blocks(form: StandardForm, solver: Backend, settings: Settings, record: Recorder) -> Attempt:
+    with cores(), form.gram.caching():
+        return _Run(form, solver, settings, record).finish()
+
+
+class _Run:
+    def __init__(self, form: StandardForm, solver: Backend, settings: Settings, record: Recorder) -> None:
+        self.form, self.solver, self.settings, self.record = form, solver, settings, record
+        self.iterate = Iterate(form, settings.starting_point(form))
+        self.iterations, self.rounds, self.limited = 0, 0, False
+
+    def finish(self) -> Attempt:
+        """Updates gather rounding, so what looks finished is computed afresh, and taken up again if it is not."""
+        for _ in range(3):
+            status = self.improve()
+            if self.limited or self.settings.raw or not tidy(self.iterate):
+                self.iterate.refresh()
+            answer = self.iterate.candidate(self.settings.tol)
+            if status != "optimal" or self.done(answer, self.iterate.violations()):
+                break
+        return Attempt(Claim(self.solver.name, status, True, self.limited, self.iterations), answer)
+
+    def done(self, answer: Candidate, push: Array) -> bool:
+        primal, dual = answer.objectives
+        close = abs(push).max() <= answer.tol * answer.scale / 4
+        return not push.any() or (close and abs(primal - dual) <= answer.tol / 10 * abs(dual))
+
+    def improve(self) -> str:
+        iterate, settings = self.iterate, self.settings
+        answer, best, idle = iterate.candidate(settings.tol), (-np.inf, np.inf), 0
+        while not self.done(answer, push := iterate.violations()):
+            if self.limited or time.perf_counter() >= settings.deadline:
+                self.limited = True
+                return "user_limit"
+            # Progress is a higher dual, or near the end, where that no longer shows, a smaller violation.
+            dual, worst = answer.objectives[1], abs(push).max()
+            idle = 0 if dual > best[0] + answer.objective_rounding or worst < 0.9 * best[1] else idle + 1
+            best = (max(dual, best[0]), min(worst, best[1]))
+            if idle >= PATIENCE or self.rounds > self.form.data.n + 200 or not self.step(answer, push):
+                return "stalled"
+            answer = iterate.candidate(settings.tol)
+            self.limited = self.record(answer)
+        return "optimal"
+
+    def step(self, answer: Candidate, push: Array) -> bool:
+        iterate, settings, worst = self.iterate, self.settings, float(abs(push).max())
+        chosen = iterate.choose(push, VIOLATORS)
+        block = iterate.block(chosen)
+        # While many violators wait outside the block, solving it exactly would be wasted. Once they all fit, it ends.
+        outside = np.count_nonzero(push) - np.count_nonzero(push[chosen])
+        last = not outside and worst < 0.1 * answer.scale
+        tol = min(worst, answer.scale) * (0.01 if last else 0.1)
+        step, claim = solve_block(block, self.solver, tol, answer.scale, settings)
+        if claim.status != "exact" and (self.rounds + 1).bit_count() == 1:  # now and then: it may climb for ever
+            weights = abs(iterate.u)
+            weights[chosen] += abs(step)
+            refute_separability(self.form, weights)
+        if not settings.raw and (last or claim.status != "exact"):
+            step = active_set(block, step, settings.deadline)
+        self.iterations, self.rounds = self.iterations + (claim.iterations or 0), self.rounds + 1
+        if not abs(step).max() < 1e100:
+            return False
+        iterate.move(chosen, block, step)
+        return True
