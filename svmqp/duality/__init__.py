@@ -1,0 +1,1 @@
+"""The dual and the KKT conditions of any convex cvxpy problem."""
