@@ -1,7 +1,10 @@
+from . import catalogue
+from .auditing.check_dual import check_dual
 from .auditing.compare import compare
 from .auditing.grading import grade
 from .auditing.verify import verify
 from .backends import solvers
+from .duality.dualize import dualize
 from .errors import BackendError, IndefiniteKernelError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
 from .files.read import read
 from .files.saved import load, save
@@ -42,7 +45,10 @@ __all__ = [
     "Sphere",
     "Stop",
     "SvmqpError",
+    "catalogue",
+    "check_dual",
     "compare",
+    "dualize",
     "exact",
     "grade",
     "load",

@@ -1,0 +1,193 @@
+"""The Lagrange dual of a cvxpy problem, and the way back.
+
+    primal   minimize ½Σdx² + qᵀx + r               subject to  Ax + b in a cone
+    dual     maximize r − bᵀz − ½Σ(Aᵀz − q)²/d      subject to  z in the dual cone,  Aᵀz − q = 0 where d = 0
+
+The second sum is over the entries with d > 0.
+"""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import spsolve
+
+from svmqp.arrays import Array
+from svmqp.duality.cone_program import Block, cone_program
+from svmqp.duality.convexity import require_convex
+from svmqp.duality.elimination import eliminate
+from svmqp.duality.notation import Term, apply, called, constant, distinct, terms, total, variables_for
+from svmqp.duality.refusals import require_real
+from svmqp.errors import InputError
+
+
+def dualize(problem: cp.Problem) -> "Dual":
+    """The Lagrange dual of a linear, quadratic or second-order cone problem, at its parameters' present values.
+
+    >>> x = cp.Variable(2, name="x")
+    >>> dual = dualize(cp.Problem(cp.Minimize(cp.sum_squares(x)), [(cp.sum(x) >= 2).set_label("price")]))
+    >>> round(float(dual.solve(solver="CLARABEL")), 6), [z.name() for z in dual.variables()]
+    (2.0, ['price'])
+    >>> dual.primal_values()["x"].round(6).tolist()
+    [1.0, 1.0]
+    """
+    if not isinstance(problem, cp.Problem):
+        raise InputError(f"dualize takes a cvxpy.Problem, such as svm.primal(X, y), not a {type(problem).__name__}.")
+    for x in problem.variables():
+        require_real(x)
+    require_convex(problem)
+    derivation = Derivation(problem)
+    dual = Dual(derivation.objective, [stated.constraint for stated in derivation.equations + derivation.cones])
+    dual._derivation = derivation
+    return dual
+
+
+class Dual(cp.Problem):
+    """A cvxpy problem that remembers the primal it came from."""
+
+    _derivation: "Derivation"
+
+    def primal_values(self) -> dict[str, Array]:
+        """The value of each of the primal's variables, by name, once the dual is solved."""
+        names = distinct([x.name() for x in self._derivation.primal.variables()])
+        return dict(zip(names, self._solution_of_primal()[0], strict=True))
+
+    def unpack_primal(self) -> None:
+        """Set the primal's variables, and its constraints' `dual_value`, from the solved dual."""
+        values, z = self._solution_of_primal()
+        primal = self._derivation.primal
+        for x, value in zip(primal.variables(), values, strict=True):
+            x.save_value(value)
+        for constraint, parts in zip(primal.constraints, self._derivation.program.constraint_rows, strict=True):
+            if isinstance(constraint, cp.SOC):  # cvxpy wants one cone after another
+                constraint.save_dual_value(np.column_stack([z[rows].reshape(len(parts[0]), -1) for rows in parts]))
+            else:
+                constraint.save_dual_value(z[parts[0]].reshape(constraint.shape, order="F")[()])
+
+    def _solution_of_primal(self) -> tuple[list[Array], Array]:
+        if self.status is None:
+            raise InputError("The dual has not been solved yet. Call its solve() first.")
+        if self.status not in cp.settings.SOLUTION_PRESENT:
+            raise InputError(
+                f"The dual is {self.status}, so the primal has no solution to recover. An unbounded dual means an "
+                "infeasible primal, and an infeasible dual means an unbounded or infeasible one."
+            )
+        return self._derivation.recover()
+
+    def __str__(self) -> str:
+        return str(self.format_labeled())
+
+
+class Stated(NamedTuple):
+    """A constraint of the dual. Its dual_value over `scale` gives these entries of x, or these rows of Ax + b."""
+
+    constraint: cp.Constraint
+    positions: Array
+    scale: Array | float = 1.0
+
+
+class Derivation:
+    def __init__(self, primal: cp.Problem) -> None:
+        self.primal, self.program = primal, cone_program(primal)
+        self.reduced = eliminate(self.program)
+        self.variables = variables_for(self.reduced.survivors)
+        self.objective = self._objective()
+        self.equations = [e for name, entries in self.program.columns if (e := self._equation(name, entries))]
+        blocks = [block for block in self.program.blocks if block.condition.cone != "zero"]
+        conditions = [list(parts) for _, parts in groupby(blocks, key=lambda block: id(block.condition))]
+        self.cones = [c for parts in conditions if (c := self._cone(*parts) if parts[1:] else self._sign(*parts))]
+
+    def _objective(self) -> cp.Minimize | cp.Maximize:
+        program, pull = self.program, self.reduced.pull
+        linear = np.append(-program.b, program.r) @ self.reduced.multipliers
+        squares: list[Term] = []
+        for _, entries in program.columns:
+            entries = entries[program.d[entries] > 0]
+            weight = 1 / (2 * program.d[entries])
+            if not pull[entries][:, :-1].nnz:
+                linear[-1] -= weight @ pull[entries][:, [-1]].toarray().ravel() ** 2
+            elif (weight == weight[0]).all():
+                squares.append(apply(sp.csr_array([weight[:1]]), called(cp.sum_squares, self._affine(pull[entries]))))
+            else:
+                squares.append(apply(sp.csr_array([weight]), called(cp.square, self._affine(pull[entries]))))
+        sense = 1 if isinstance(self.primal.objective, cp.Minimize) else -1
+        straight = terms(sp.csr_array([sense * linear]), self.variables) if linear.any() else []
+        value = total([*straight, *((-sense, square) for _, square in squares)])
+        return cp.Maximize(value) if sense == 1 else cp.Minimize(value)
+
+    def _equation(self, name: str | None, entries: Array) -> Stated | None:
+        """Stationarity in a variable that appears only linearly. Its multiplier is that variable."""
+        entries = entries[self.reduced.equations[entries]]
+        entries = entries[np.diff(self.reduced.pull.indptr)[entries] > 0]
+        if not entries.size:
+            return None
+        left, right = self._sides(self.reduced.pull[entries])
+        return Stated((left == right).set_label(name), entries)
+
+    def _sign(self, block: Block) -> Stated | None:
+        """z ≥ 0, which is a bound on the survivors if z was eliminated."""
+        z = self.reduced.multipliers[block.rows]
+        in_doubt = (np.diff(z[:, :-1].indptr) > 0) | (z[:, [-1]].toarray().ravel() < 0)
+        if not in_doubt.any():
+            return None
+        z = z[in_doubt]
+        slopes = z[:, :-1]
+        scale = abs(slopes.data) if (np.diff(slopes.indptr) == 1).all() else np.ones(z.shape[0])
+        sign = -1 if np.sign(slopes.data).sum() < 0 else 1
+        z.data /= np.repeat(sign * scale, np.diff(z.indptr))
+        left, right = self._sides(z)
+        constraint = left >= right if sign == 1 else left <= right
+        return Stated(constraint.set_label(self._slack_name(block)), block.rows[in_doubt], scale)
+
+    def _cone(self, head: Block, tail: Block) -> Stated:
+        """The second-order cone is its own dual."""
+        t, X = (self._affine(self.reduced.multipliers[block.rows]) for block in (head, tail))
+        n = len(head.rows)
+        columns = cp.reshape(X, (len(tail.rows) // n, n), order="F").set_label(X.format_labeled())
+        constraint = cp.SOC(cp.vec(t, order="F").set_label(t.format_labeled()), columns)
+        return Stated(constraint, np.concatenate([head.rows, tail.rows]))
+
+    def _slack_name(self, block: Block) -> str | None:
+        """The multiplier of γ ≥ 0 is ξ, if γ is the multiplier of ξ ≥ 0."""
+        rows = self.program.A[block.rows]
+        if block not in self.reduced.pivots or rows.nnz != len(block.rows) or self.program.b[block.rows].any():
+            return None
+        return next(name for name, entries in self.program.columns if rows.indices[0] in entries)
+
+    def _affine(self, matrix: sp.csr_array) -> cp.Expression:
+        return total(terms(matrix, self.variables))
+
+    def _sides(self, matrix: sp.csr_array) -> tuple[cp.Expression, cp.Expression]:
+        """matrix @ (z, 1) as left − right, with the variables on the left and the numbers on the right."""
+        left = matrix.copy()
+        left.data[left.indices == left.shape[1] - 1] = 0
+        left.eliminate_zeros()
+        return self._affine(left), constant(-matrix[:, [-1]].toarray().squeeze())
+
+    def recover(self) -> tuple[list[Array], Array]:
+        """The values of the primal's variables, and all the multipliers z."""
+        program, reduced = self.program, self.reduced
+        z = np.append(np.zeros(len(program.b)), 1)
+        for block, variable in self.variables.items():
+            z[block.rows] = _flat(variable.value)
+        x = np.divide(reduced.pull @ z, program.d, out=np.zeros(len(program.d)), where=program.d > 0)
+        slack = np.zeros(len(program.b))
+        for target, constraints in ((x, self.equations), (slack, self.cones)):
+            for constraint, positions, scale in constraints:
+                if constraint.variables():
+                    target[positions] = np.concatenate([_flat(y.value) for y in constraint.dual_variables]) / scale
+        if reduced.pivots:  # an equation that was used up has no multiplier, but Ax + b = slack gives its x
+            rows = np.concatenate([block.rows for block in reduced.pivots])
+            entries = np.concatenate(list(reduced.pivots.values()))
+            x[entries] = spsolve(program.A[rows][:, entries].tocsc(), (slack - program.A @ x - program.b)[rows])
+        variables = self.primal.variables()
+        flat = np.split(program.readout @ x, np.cumsum([v.size for v in variables], dtype=int))
+        values = [v.project(part.reshape(v.shape, order="F")) for v, part in zip(variables, flat, strict=False)]
+        return values, (reduced.multipliers @ z)[:-1]
+
+
+def _flat(value: Array | None) -> Array:
+    """A multiplier that the dual never mentions has no value, and any will do."""
+    return np.zeros(1) if value is None else np.ravel(value, order="F")

@@ -1,0 +1,117 @@
+"""Turn rows of numbers back into the cvxpy that a person would type, labelled so that it prints that way."""
+
+from collections.abc import Iterable
+from functools import reduce
+from itertools import chain, count
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp.arrays import Array
+from svmqp.duality.cone_program import Block
+
+LETTERS = ("alpha", "beta", "gamma", "delta", "eta", "theta", "kappa", "mu", "nu", "pi", "sigma", "omega")
+
+Term = tuple[float, cp.Expression]  # a sign, and what it is the sign of
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The names, with _2, _3, ... after those that came before."""
+    taken, result = set(names), {}  # type: set[str], dict[str, None]
+    for name in names:
+        if name in result:
+            name = next(new for i in count(2) if (new := f"{name}_{i}") not in taken)
+        taken.add(name)
+        result[name] = None
+    return list(result)
+
+
+def variables_for(blocks: list[Block]) -> dict[Block, cp.Variable]:
+    """A variable for each block, named after its constraint's label, or else by the next unused Greek letter."""
+    labels = {block.condition.label for block in blocks}
+    letters = (name for name in chain(LETTERS, (f"z{i}" for i in count(1))) if name not in labels)
+    names = []
+    for block in blocks:
+        label, is_first = block.condition.label, block.part == 0
+        names.append(next(letters) if not label else label if is_first else f"{label}_x")
+    return {block: cp.Variable(block.shape, name=name) for block, name in zip(blocks, distinct(names), strict=True)}
+
+
+def constant(value: Any) -> cp.Constant:
+    """A constant that prints on part of a line. A matrix stays sparse unless it is mostly full."""
+    if sp.issparse(value):
+        rows, columns = value.shape
+        return cp.Constant(value.toarray() if 2 * value.nnz > rows * columns else value, f"[{rows}×{columns} matrix]")
+    value = np.asarray(value, dtype=float) + 0.0  # no −0
+    shown = [f"{entry:g}" for entry in (value.ravel() if value.size <= 6 else value[[0, 1, 2, -1]])]
+    if value.size > 6:
+        shown.insert(3, "...")
+    return cp.Constant(value, shown[0] if _is_uniform(value) else f"[{' '.join(shown)}]")
+
+
+def called(function: Any, x: cp.Expression, **options: Any) -> cp.Expression:
+    return function(x, **options).set_label(f"{function.__name__.lower()}({x.format_labeled()})")
+
+
+def total(terms: Iterable[Term]) -> cp.Expression:
+    def add(left: cp.Expression, term: Term) -> cp.Expression:
+        sign, right = term
+        text = f"{left.format_labeled()} {'+' if sign > 0 else '-'} {right.format_labeled()}"
+        return (left + right if sign > 0 else left - right).set_label(text)
+
+    (sign, first), *rest = sorted(terms, key=lambda term: -term[0]) or [(1, constant(0))]
+    return reduce(add, rest, first if sign > 0 else (-first).set_label(f"-{first.format_labeled()}"))
+
+
+def times(factor: Array, x: cp.Expression) -> Term:
+    """factor · x, entry by entry."""
+    sign = -1 if (factor <= 0).all() else 1
+    if (sign * factor == 1).all():
+        return sign, x
+    c = constant((sign * factor).reshape(x.shape))
+    return sign, cp.multiply(c, x).set_label(f"{c.name()} * {x.format_labeled()}")
+
+
+def apply(matrix: sp.csr_array, x: cp.Expression) -> Term:
+    """matrix @ x: a scalar if the matrix has one row, and otherwise a vector."""
+    rows, columns = matrix.shape
+    if rows == columns == 1:
+        return times(matrix.data, x if x.ndim == 0 else called(cp.sum, x))
+    if rows == 1 and _is_uniform(row := matrix.toarray().ravel()):
+        return times(row[:1], called(cp.sum, x))
+    if x.ndim != 1:
+        x = called(cp.vec, x, order="F") if x.ndim else cp.vec(x, order="F").set_label(x.format_labeled())
+    if rows == columns and matrix.nnz == np.count_nonzero(matrix.diagonal()):
+        return times(matrix.diagonal(), x)
+    c = constant(row if rows == 1 else matrix)
+    return 1, (c @ x).set_label(f"{c.name()} @ {x.format_labeled()}")
+
+
+def terms(matrix: sp.csr_array, variables: dict[Block, cp.Variable]) -> list[Term]:
+    """The terms of matrix @ (z, 1). Variables with the same coefficients share them, as in Xᵀ(α − α*)."""
+    groups: list[tuple[sp.csr_array, list[Term]]] = []
+    for block, x in variables.items():
+        if not (part := matrix[:, block.rows]).nnz:
+            continue
+        for first, members in groups:
+            alike = members[0][1].shape == x.shape and first.nnz == part.nnz
+            if sign := alike and next((sign for sign in (1, -1) if not (first != sign * part).nnz), 0):
+                members.append((sign, x))
+                break
+        else:
+            groups.append((part, [(1, x)]))
+    result = [apply(part, _bracketed(members)) for part, members in groups]
+    offset = matrix[:, [-1]].toarray().squeeze()
+    sign = -1 if (offset < 0).all() else 1
+    return [*result, (sign, constant(sign * offset))] if offset.any() or not result else result
+
+
+def _bracketed(members: list[Term]) -> cp.Expression:
+    x = total(members)
+    return x.set_label(f"({x.format_labeled()})") if len(members) > 1 else x
+
+
+def _is_uniform(values: Array) -> bool:
+    return bool((values == values.flat[0]).all())
