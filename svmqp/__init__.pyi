@@ -4,6 +4,7 @@ from .auditing.compare import compare
 from .auditing.grading import grade
 from .auditing.verify import verify
 from .backends import solvers
+from .duality.check import check
 from .duality.dualize import dualize
 from .errors import BackendError, IndefiniteKernelError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
 from .files.read import read
@@ -46,6 +47,7 @@ __all__ = [
     "Stop",
     "SvmqpError",
     "catalogue",
+    "check",
     "check_dual",
     "compare",
     "dualize",

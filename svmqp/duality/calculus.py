@@ -1,0 +1,144 @@
+"""A private copy of a problem's expressions, cut at each nonlinear atom into affine maps, for the chain rule.
+
+Every array here is flat, in cvxpy's column-major order.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.affine_atom import AffAtom
+from scipy.optimize import approx_fprime
+
+from svmqp.arrays import Array, Matrix, dense
+
+
+def flat(value: Any) -> Array:
+    return np.ravel(dense(value), order="F").astype(float)
+
+
+class Node:
+    """A variable or a nonlinear atom, at its present value. `symbol` stands for it in the maps that use it."""
+
+    def __init__(self, source: cp.Expression, value: Array) -> None:
+        self.source, self.value, self.symbol = source, value, cp.Variable(source.shape)
+        self.symbol.save_value(self.shaped(value))
+
+    def shaped(self, entries: Array) -> Array:
+        return np.reshape(entries, self.source.shape, order="F")
+
+
+Entries = Mapping[Node, Array]
+
+
+class Affine:
+    """constant + Σ slope · node. A slope has a row for each entry of the map."""
+
+    def __init__(self, expression: cp.Expression, nodes: Mapping[int, Node]) -> None:
+        self.expression, self.value = expression, flat(expression.value)
+        self.slopes = {nodes[u.id]: _jacobian(J, u, expression) for u, J in expression.grad.items()}
+        zeros = {id(node.symbol): cp.Constant(np.zeros(node.symbol.shape)) for node in self.slopes}
+        self.constant = flat(expression.tree_copy(zeros).value)
+        self.squares = {node: J.power(2) for node, J in self.slopes.items()}
+
+    def spread(self, sizes: Entries) -> Array:
+        """How far the map moves when its nodes move by these sizes, in no particular direction."""
+        return np.sqrt(sum((J @ sizes[node] ** 2 for node, J in self.squares.items()), np.zeros(self.value.size)))
+
+    def size(self, sizes: Entries) -> Array:
+        """The size of the terms, which stays put when they cancel."""
+        return np.maximum(np.abs(self.constant), self.spread(sizes))
+
+
+class Atom(Node):
+    """A nonlinear atom, as a function of affine maps."""
+
+    def __init__(self, source: cp.Expression, maps: Mapping[int, Affine]) -> None:
+        self.args = list(maps.values())
+        self.inputs = {k: cp.Variable(source.args[k].shape) for k in maps}
+        self.function = source.copy([self.inputs.get(k, arg) for k, arg in enumerate(source.args)])
+        # Solvers end a hair outside a domain, where there is no value. The domain is judged as a constraint.
+        positive = {id(c.args[1]) for c in self.function.domain if isinstance(c, cp.constraints.Inequality)}
+        self.point = [
+            np.maximum(arg.value, 1e-100) if id(u) in positive else arg.value
+            for u, arg in zip(self.inputs.values(), self.args, strict=True)
+        ]
+        super().__init__(source, self.at(self.point))
+
+    def at(self, point: list[Array]) -> Array:
+        for u, value in zip(self.inputs.values(), point, strict=True):
+            u.save_value(np.reshape(value, u.shape, order="F"))
+        return flat(self.function.value)
+
+    def slopes(self, point: list[Array]) -> list[Matrix]:
+        """A Jacobian for each argument: any one at a kink, and zero outside the domain."""
+        self.at(point)
+        try:
+            gradients = self.function.grad
+        except NotImplementedError:
+            gradients = {u: self._differences(point, k) for k, u in enumerate(self.inputs.values())}
+        return [_jacobian(gradients[u], u, self.function) for u in self.inputs.values()]
+
+    def _differences(self, point: list[Array], k: int) -> Array:
+        step = 1e-7 * (np.abs(point[k]).max() or 1)
+        return approx_fprime(point[k], lambda a: self.at([*point[:k], a, *point[k + 1 :]]), step).T
+
+
+class Graph:
+    """The variables, and the atoms in an order in which each comes after those inside it."""
+
+    def __init__(self, variables: Iterable[cp.Variable]) -> None:
+        self.variables = [Node(x, flat(x.value)) for x in variables]
+        self.atoms: list[Atom] = []
+        self._by_source = {id(node.source): node for node in self.variables}
+        self._by_symbol = {node.symbol.id: node for node in self.variables}
+
+    def affine(self, expression: cp.Expression) -> Affine:
+        return Affine(self._cut(expression), self._by_symbol)
+
+    def _cut(self, expression: cp.Expression) -> cp.Expression:
+        if not expression.variables():
+            return expression
+        if id(expression) not in self._by_source:
+            if isinstance(expression, AffAtom):
+                return expression.copy([self._cut(arg) for arg in expression.args])
+            atom = Atom(expression, {k: self.affine(arg) for k, arg in enumerate(expression.args) if arg.variables()})
+            self.atoms.append(atom)
+            self._by_source[id(expression)] = self._by_symbol[atom.symbol.id] = atom
+        return self._by_source[id(expression)].symbol
+
+    def forward(self, start: Entries, through: Callable[[Atom, Entries], Array]) -> dict[Node, Array]:
+        """Extend numbers on the variables to the atoms."""
+        found = dict(start)
+        for atom in self.atoms:
+            found[atom] = through(atom, found)
+        return found
+
+    def backward(
+        self,
+        weights: Iterable[tuple[Affine, Array]],
+        through: Callable[[Atom, Array], list[Array]],
+        squared: bool = False,
+    ) -> dict[Node, Array]:
+        """The chain rule for Σ weight · map. With squared slopes and weights, no term can cancel another."""
+        total = {node: np.zeros(node.value.size) for node in [*self.variables, *self.atoms]}
+
+        def send(arg: Affine, weight: Array) -> None:
+            for node, J in (arg.squares if squared else arg.slopes).items():
+                total[node] += J.T @ weight
+
+        for arg, weight in weights:
+            send(arg, weight)
+        for atom in reversed(self.atoms):
+            for arg, weight in zip(atom.args, through(atom, total[atom]), strict=False):
+                send(arg, weight)
+        return total
+
+
+def _jacobian(gradient: Any, of: cp.Variable, expression: cp.Expression) -> Matrix:
+    if gradient is None:
+        return sp.csr_array((expression.size, of.size))
+    matrix = gradient if sp.issparse(gradient) else np.reshape(gradient, (of.size, expression.size))
+    return sp.csr_array(matrix.T, dtype=float)

@@ -1,0 +1,215 @@
+"""Each of cvxpy's constraints as "these maps lie in a cone", and the three KKT conditions that concern it.
+
+Values, multipliers and scales come as one flat array for each map. Residuals come one for each cone.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from svmqp.arrays import Array
+from svmqp.duality.calculus import Graph, flat
+from svmqp.errors import InputError
+
+Parts = list[Array]
+
+
+def ratio(a: Any, b: Any) -> Array:
+    """a / b, where nothing is no share of anything."""
+    return np.where(a == 0, 0.0, np.divide(a, b))
+
+
+class Condition:
+    """a ≥ 0. It adds −λᵀa to the Lagrangian, as every cone does."""
+
+    def __init__(self, constraint: cp.Constraint, name: str, graph: Graph) -> None:
+        self.constraint, self.name = constraint, name
+        self.maps = [graph.affine(side) for side in self.sides()]
+        self.values = [side.value for side in self.maps]
+        self.shape = self.maps[0].expression.shape
+
+    def sides(self) -> list[cp.Expression]:
+        return [self.constraint.expr if isinstance(self.constraint, cp.NonNeg) else -self.constraint.expr]
+
+    def multipliers(self) -> Parts:
+        return [flat(dual.value) for dual in self.constraint.dual_variables]
+
+    def stated(self, a: cp.Expression) -> cp.Constraint:
+        return a >= 0
+
+    def outside(self, a: Parts, scale: Parts) -> Array:
+        """The distance from the cone, as a share of the scale. It is negative inside."""
+        return ratio(-a[0], scale[0])
+
+    def outside_dual(self, dual: Parts, scale: Parts) -> Array:
+        return self.outside(dual, scale)
+
+    def admissible(self, dual: Parts) -> Parts:
+        """Multipliers that keep the Lagrangian convex. Only an inequality can have a map that is not affine."""
+        return [np.maximum(dual[0], 0)]
+
+    def total(self, parts: Parts) -> Array:
+        """The sum over each cone's entries."""
+        return np.sum(parts, axis=0)
+
+    def product(self, a: Parts, dual: Parts) -> Array:
+        """What complementary slackness says is zero."""
+        return np.abs(self.total([u * v for u, v in zip(a, dual, strict=True)]))
+
+    def complementarity(self, dual: Parts, scale: Parts, dual_scale: Parts) -> Array:
+        """For an inequality, this is the smaller of the scaled slack and the scaled multiplier."""
+        by_slack = self.total([np.abs(u) * s for u, s in zip(dual, scale, strict=True)])
+        by_multiplier = self.total([np.abs(a) * s for a, s in zip(self.values, dual_scale, strict=True)])
+        return ratio(self.product(self.values, dual), np.maximum(by_slack, by_multiplier))
+
+
+class Equality(Condition):
+    """a = 0, with a multiplier of either sign."""
+
+    def stated(self, a: cp.Expression) -> cp.Constraint:
+        return a == 0
+
+    def outside(self, a: Parts, scale: Parts) -> Array:
+        return ratio(np.abs(a[0]), scale[0])
+
+    def outside_dual(self, dual: Parts, scale: Parts) -> Array:
+        return np.zeros(dual[0].size)
+
+    def admissible(self, dual: Parts) -> Parts:
+        return dual
+
+    def product(self, a: Parts, dual: Parts) -> Array:
+        return np.zeros(dual[0].size)
+
+
+class Cone(Condition):
+    def sides(self) -> list[cp.Expression]:
+        return list(self.constraint.args)
+
+    def admissible(self, dual: Parts) -> Parts:
+        return dual
+
+
+class SecondOrder(Cone):
+    """‖x‖ ≤ t."""
+
+    def columns(self, parts: Parts) -> tuple[Array, Array]:
+        t, x = parts
+        by_rows = self.constraint.axis == 1
+        return t, x.reshape(-1, t.size, order="C" if by_rows else "F")
+
+    def outside(self, a: Parts, scale: Parts) -> Array:
+        (t, x), (t_scale, x_scale) = self.columns(a), self.columns(scale)
+        return ratio(np.linalg.norm(x, axis=0) - t, np.maximum(t_scale, x_scale.max(axis=0)))
+
+    def total(self, parts: Parts) -> Array:
+        t, x = self.columns(parts)
+        return t + x.sum(axis=0)
+
+    def product(self, a: Parts, dual: Parts) -> Array:
+        # The inner product alone would see only the square of the angle between x and its multiplier.
+        (t, x), (s, z) = self.columns(a), self.columns(dual)
+        return np.maximum(super().product(a, dual), np.linalg.norm(t * z + s * x, axis=0) / 2)
+
+
+class Semidefinite(Cone):
+    """The symmetric part of A has no negative eigenvalue."""
+
+    def __init__(self, constraint: cp.Constraint, name: str, graph: Graph) -> None:
+        super().__init__(constraint, name, graph)
+        self.shape = self.shape[:-2]
+
+    def matrices(self, parts: Parts) -> Array:
+        order = self.constraint.args[0].shape[-1]
+        A = parts[0].reshape(-1, order, order, order="F")
+        return (A + A.transpose(0, 2, 1)) / 2
+
+    def stated(self, a: cp.Expression) -> cp.Constraint:
+        return a >> 0
+
+    def outside(self, a: Parts, scale: Parts) -> Array:
+        return ratio(-np.linalg.eigvalsh(self.matrices(a))[:, 0], self.matrices(scale).max(axis=(1, 2)))
+
+    def total(self, parts: Parts) -> Array:
+        return self.matrices(parts).sum(axis=(1, 2))
+
+    def product(self, a: Parts, dual: Parts) -> Array:
+        return np.linalg.norm(self.matrices(a) @ self.matrices(dual), axis=(1, 2))
+
+
+class Exponential(Cone):
+    """y exp(x / y) ≤ z."""
+
+    def outside(self, a: Parts, scale: Parts) -> Array:
+        (x, y, z), (dx, dy, dz) = a, scale
+
+        def inside(t: Array) -> Array:
+            best = np.clip((z + t * dz) / np.e, y - t * dy, y + t * dy)  # maximizes y log(z / y)
+            return (best > 0) & (x - t * dx <= best * np.log((z + t * dz) / best))
+
+        return _least(inside, x.size)
+
+    def outside_dual(self, dual: Parts, scale: Parts) -> Array:
+        (u, v, w), (du, dv, dw) = dual, scale
+        return self.outside([-v, -u, np.e * w], [dv, du, np.e * dw])
+
+
+class Power(Cone):
+    """|z| ≤ Π wᵢ^αᵢ, with w ≥ 0."""
+
+    def __init__(self, constraint: cp.Constraint, name: str, graph: Graph) -> None:
+        super().__init__(constraint, name, graph)
+        self.shape, alpha = self.maps[-1].expression.shape, flat(constraint.alpha.value)
+        self.alpha = np.array([alpha, 1 - alpha]) if len(self.maps) == 3 else self.columns([alpha, self.values[1]])[0]
+
+    def columns(self, parts: Parts) -> tuple[Array, Array]:
+        *w, z = parts
+        by_rows = len(w) == 2 or self.constraint.axis == 1
+        return np.concatenate(w).reshape(-1, z.size, order="C" if by_rows else "F"), z
+
+    def outside(self, a: Parts, scale: Parts, divisor: Any = 1) -> Array:
+        (w, z), (dw, dz) = self.columns(a), self.columns(scale)
+
+        def inside(t: Array) -> Array:
+            base = (w + t * dw) / divisor
+            return (base >= 0).all(axis=0) & (np.abs(z) - t * dz <= np.prod(base**self.alpha, axis=0))
+
+        return _least(inside, z.size)
+
+    def outside_dual(self, dual: Parts, scale: Parts) -> Array:
+        return self.outside(dual, scale, self.alpha)
+
+    def total(self, parts: Parts) -> Array:
+        w, z = self.columns(parts)
+        return w.sum(axis=0) + z
+
+
+def _least(inside: Callable[[Array], Array], count: int) -> Array:
+    """The least share of their scales by which entries must move to be inside, by bisection, and at most 1."""
+    low, high = np.zeros(count), np.ones(count)
+    for _ in range(52):
+        middle = (low + high) / 2
+        low, high = np.where(inside(middle), (low, middle), (middle, high))
+    return low
+
+
+KINDS = {
+    (cp.constraints.Inequality, cp.constraints.NonPos, cp.NonNeg): Condition,
+    (cp.constraints.Equality, cp.Zero): Equality,
+    (cp.SOC,): SecondOrder,
+    (cp.PSD,): Semidefinite,
+    (cp.ExpCone,): Exponential,
+    (cp.PowCone3D, cp.PowConeND): Power,
+}
+
+
+def condition(constraint: cp.Constraint, name: str, graph: Graph) -> Condition:
+    for classes, kind in KINDS.items():
+        if isinstance(constraint, classes):
+            return kind(constraint, name, graph)
+    raise InputError(
+        f"{name} is a {type(constraint).__name__}, which has no multiplier to check. "
+        "State it with equalities, inequalities, or second-order, semidefinite, exponential or power cones."
+    )
