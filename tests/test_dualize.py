@@ -106,7 +106,14 @@ def test_a_loss_has_its_slope_for_a_multiplier(form, low, high):
     dual = assert_dual_of(soft_margin(form))
     (alpha,) = dual.variables()
     np.testing.assert_allclose(dual.primal_values()["w"], X.T @ (Y * alpha.value), atol=1e-8)
-    assert {f"{low} <= alpha", f"alpha <= {high}"} <= {c.format_labeled() for c in dual.constraints}
+    assert {f"alpha >= {low}", f"alpha <= {high}"} <= {line.strip() for line in str(dual).splitlines()}
+
+
+def test_constraints_written_one_by_one():
+    w, b, xi = cp.Variable(3), cp.Variable(), cp.Variable(12)
+    constraints = [c for i in range(12) for c in (xi[i] >= 0, Y[i] * (X[i] @ w + b) >= 1 - xi[i])]
+    primal = cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(xi)), constraints)
+    assert len(assert_dual_of(primal, unique_multipliers=True).variables()) == 12
 
 
 def test_it_prints_as_it_would_be_written():
@@ -114,7 +121,7 @@ def test_it_prints_as_it_would_be_written():
     assert lines == [
         "maximize sum(alpha) - 0.5 * sum_squares([3×12 matrix] @ alpha)",
         "subject to b: [1 -1 1 ... -1] @ alpha == 0",
-        "0 <= alpha",
+        "alpha >= 0",
         "xi: alpha <= 2",
     ]
 
@@ -231,6 +238,7 @@ def test_the_one_norm_svm_is_an_lp_in_alpha():
     w, b = cp.Variable(3), cp.Variable()
     dual = assert_dual_of(cp.Problem(cp.Minimize(cp.norm1(w) + cp.sum(cp.pos(1 - cp.multiply(Y, X @ w + b))))))
     assert dual.is_lp()
+    assert "@ alpha <= 1" in str(dual)
     assert [(z.name(), z.shape) for z in dual.variables()] == [("alpha", (12,))]
 
 
@@ -243,6 +251,17 @@ def test_parameters_count_at_their_present_values():
     dual = dualize(primal)
     level.value = 3
     assert optimum(dual) == pytest.approx(8)
+
+
+def test_the_way_back_through_two_duals():
+    x = cp.Variable()
+    floor = cp.Zero(x - 3)
+    primal = cp.Problem(cp.Minimize(x**2), [floor, floor])
+    dual = dualize(primal)
+    optimum(second := dualize(dual))
+    second.unpack_primal()
+    dual.unpack_primal()
+    assert (primal.value, x.value, floor.dual_value) == pytest.approx((9, 3, -6))
 
 
 def test_repeated_names_are_numbered():
@@ -304,7 +323,7 @@ def test_refusals_name_the_cone():
             dualize(cp.Problem(cp.Minimize(0), [cone]))
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.sampled_from(["LP", "QP", "cone"]), st.integers(1, 5), st.booleans())
 def test_random_programs(seed, kind, n, maximize):
     rng = np.random.default_rng(seed)

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.reductions.solution import Solution
 from scipy.sparse.linalg import spsolve
 
 from svmqp.arrays import Array
 from svmqp.duality.cone_program import Block, cone_program
 from svmqp.duality.convexity import require_convex
 from svmqp.duality.elimination import eliminate
-from svmqp.duality.notation import Term, apply, called, constant, distinct, terms, total, variables_for
-from svmqp.duality.refusals import require_real
+from svmqp.duality.notation import Term, apply, called, constant, distinct, shaped, spelled, terms, total, variables_for
 from svmqp.errors import InputError
 
 
@@ -33,10 +33,6 @@ def dualize(problem: cp.Problem) -> "Dual":
     >>> dual.primal_values()["x"].round(6).tolist()
     [1.0, 1.0]
     """
-    if not isinstance(problem, cp.Problem):
-        raise InputError(f"dualize takes a cvxpy.Problem, such as svm.primal(X, y), not a {type(problem).__name__}.")
-    for x in problem.variables():
-        require_real(x)
     require_convex(problem)
     derivation = Derivation(problem)
     dual = Dual(derivation.objective, [stated.constraint for stated in derivation.equations + derivation.cones])
@@ -55,16 +51,18 @@ class Dual(cp.Problem):
         return dict(zip(names, self._solution_of_primal()[0], strict=True))
 
     def unpack_primal(self) -> None:
-        """Set the primal's variables, and its constraints' `dual_value`, from the solved dual."""
+        """Set the primal's variables, value and status, and its constraints' `dual_value`, from the solved dual."""
         values, z = self._solution_of_primal()
         primal = self._derivation.primal
-        for x, value in zip(primal.variables(), values, strict=True):
-            x.save_value(value)
+        multipliers: dict[int, Array] = {}
         for constraint, parts in zip(primal.constraints, self._derivation.program.constraint_rows, strict=True):
             if isinstance(constraint, cp.SOC):  # cvxpy wants one cone after another
-                constraint.save_dual_value(np.column_stack([z[rows].reshape(len(parts[0]), -1) for rows in parts]))
+                value = np.column_stack([z[rows].reshape(len(parts[0]), -1) for rows in parts])
             else:
-                constraint.save_dual_value(z[parts[0]].reshape(constraint.shape, order="F")[()])
+                value = z[parts[0]].reshape(constraint.shape, order="F")
+            multipliers[constraint.id] = multipliers.get(constraint.id, 0) + value  # it may be listed twice
+        by_id = {x.id: value for x, value in zip(primal.variables(), values, strict=True)}
+        primal.unpack(Solution(self.status, self.value, by_id, multipliers, {}))
 
     def _solution_of_primal(self) -> tuple[list[Array], Array]:
         if self.status is None:
@@ -77,7 +75,8 @@ class Dual(cp.Problem):
         return self._derivation.recover()
 
     def __str__(self) -> str:
-        return str(self.format_labeled())
+        constraints = ("\n" + " " * len("subject to ")).join(map(spelled, self.constraints))
+        return f"{self.objective.format_labeled()}" + (f"\nsubject to {constraints}" if constraints else "")
 
 
 class Stated(NamedTuple):
@@ -92,7 +91,7 @@ class Derivation:
     def __init__(self, primal: cp.Problem) -> None:
         self.primal, self.program = primal, cone_program(primal)
         self.reduced = eliminate(self.program)
-        self.variables = variables_for(self.reduced.survivors)
+        self.variables = variables_for(self.reduced.survivors, {x.name() for x in primal.variables()})
         self.objective = self._objective()
         self.equations = [e for name, entries in self.program.columns if (e := self._equation(name, entries))]
         blocks = [block for block in self.program.blocks if block.condition.cone != "zero"]
@@ -145,8 +144,7 @@ class Derivation:
         """The second-order cone is its own dual."""
         t, X = (self._affine(self.reduced.multipliers[block.rows]) for block in (head, tail))
         n = len(head.rows)
-        columns = cp.reshape(X, (len(tail.rows) // n, n), order="F").set_label(X.format_labeled())
-        constraint = cp.SOC(cp.vec(t, order="F").set_label(t.format_labeled()), columns)
+        constraint = cp.SOC(shaped(t, (n,)), shaped(X, (len(tail.rows) // n, n)))
         return Stated(constraint, np.concatenate([head.rows, tail.rows]))
 
     def _slack_name(self, block: Block) -> str | None:

@@ -89,7 +89,7 @@ def _candidates(blocks: list[Block], program: ConeProgram) -> list[Block]:
 
     def order(block: Block) -> tuple[int, bool, bool, bool]:
         origin = block.condition.origin
-        return width[block.rows].max(), origin == "argument", program.b[block.rows].any(), origin == "constraint"
+        return width[block.rows].max(), origin == "argument", bool(program.b[block.rows].any()), origin == "constraint"
 
     return sorted(filter(may_go, blocks), key=order)
 

@@ -128,12 +128,15 @@ class Lifting:
         slope, between −τ and 1, in which a person would write the dual.
         """
         slopes, cores = zip(*map(_as_multiple, pieces), strict=True)
+        spread = 1.0
         if all(core is cores[0] for core in cores):
             u = cp.Variable(cores[0].shape)
             self._added.append(Condition("zero", (u - cores[0],), "argument"))
             pieces = [cp.multiply(slope, u) for slope in slopes]
+            spread = np.ptp(np.broadcast_arrays(*slopes), axis=0)
+            spread = np.where(spread > 0, spread, 1)  # in this unit, a piece's multiplier is the slope's room to move
         t = cp.Variable(reduce(np.broadcast_shapes, (piece.shape for piece in pieces)))
-        self._added += [Condition("nonneg", (t - piece,), "atom") for piece in pieces]
+        self._added += [Condition("nonneg", ((t - piece) / spread,), "atom") for piece in pieces]
         return t
 
     def _by_cvxpy(self, atom: cp.Expression) -> cp.Expression:

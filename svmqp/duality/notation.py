@@ -1,5 +1,6 @@
 """Turn rows of numbers back into the cvxpy that a person would type, labelled so that it prints that way."""
 
+import re
 from collections.abc import Iterable
 from functools import reduce
 from itertools import chain, count
@@ -28,9 +29,9 @@ def distinct(names: list[str]) -> list[str]:
     return list(result)
 
 
-def variables_for(blocks: list[Block]) -> dict[Block, cp.Variable]:
+def variables_for(blocks: list[Block], in_use: set[str]) -> dict[Block, cp.Variable]:
     """A variable for each block, named after its constraint's label, or else by the next unused Greek letter."""
-    labels = {block.condition.label for block in blocks}
+    labels = in_use | {block.condition.label for block in blocks}
     letters = (name for name in chain(LETTERS, (f"z{i}" for i in count(1))) if name not in labels)
     names = []
     for block in blocks:
@@ -52,7 +53,23 @@ def constant(value: Any) -> cp.Constant:
 
 
 def called(function: Any, x: cp.Expression, **options: Any) -> cp.Expression:
-    return function(x, **options).set_label(f"{function.__name__.lower()}({x.format_labeled()})")
+    return function(x, **options).set_label(f"{function.__name__.lower()}({_bare(x)})")
+
+
+def shaped(x: cp.Expression, shape: tuple[int, ...]) -> cp.Expression:
+    return x if x.shape == shape else cp.reshape(x, shape, order="F").set_label(x.format_labeled())
+
+
+def spelled(constraint: cp.Constraint) -> str:
+    """A constraint in its sides' labels, which cvxpy's own printing passes over."""
+    left, right = map(_bare, constraint.args)
+    if isinstance(constraint, cp.SOC):
+        text = f"norm({right}{', by columns' if constraint.num_cones() > 1 else ''}) <= {left}"
+    elif isinstance(constraint, cp.constraints.Equality):
+        text = f"{left} == {right}"
+    else:
+        text = f"{right} >= {left}" if constraint.args[0].is_constant() else f"{left} <= {right}"
+    return f"{constraint.label}: {text}" if constraint.label else text
 
 
 def total(terms: Iterable[Term]) -> cp.Expression:
@@ -77,12 +94,16 @@ def times(factor: Array, x: cp.Expression) -> Term:
 def apply(matrix: sp.csr_array, x: cp.Expression) -> Term:
     """matrix @ x: a scalar if the matrix has one row, and otherwise a vector."""
     rows, columns = matrix.shape
-    if rows == columns == 1:
-        return times(matrix.data, x if x.ndim == 0 else called(cp.sum, x))
+    if columns == 1:
+        scalar = shaped(x, ())
+        if rows == 1:
+            return times(matrix.data, scalar)
+        c = constant(matrix.toarray().ravel())
+        return 1, cp.multiply(c, scalar).set_label(f"{c.name()} * {x.format_labeled()}")
     if rows == 1 and _is_uniform(row := matrix.toarray().ravel()):
         return times(row[:1], called(cp.sum, x))
     if x.ndim != 1:
-        x = called(cp.vec, x, order="F") if x.ndim else cp.vec(x, order="F").set_label(x.format_labeled())
+        x = called(cp.vec, x, order="F")
     if rows == columns and matrix.nnz == np.count_nonzero(matrix.diagonal()):
         return times(matrix.diagonal(), x)
     c = constant(row if rows == 1 else matrix)
@@ -91,18 +112,17 @@ def apply(matrix: sp.csr_array, x: cp.Expression) -> Term:
 
 def terms(matrix: sp.csr_array, variables: dict[Block, cp.Variable]) -> list[Term]:
     """The terms of matrix @ (z, 1). Variables with the same coefficients share them, as in Xᵀ(α − α*)."""
-    groups: list[tuple[sp.csr_array, list[Term]]] = []
+    by_column = matrix.tocsc()
+    used = np.diff(by_column.indptr) > 0
+    groups: dict[Any, tuple[sp.csr_array, list[Term]]] = {}
     for block, x in variables.items():
-        if not (part := matrix[:, block.rows]).nnz:
-            continue
-        for first, members in groups:
-            alike = members[0][1].shape == x.shape and first.nnz == part.nnz
-            if sign := alike and next((sign for sign in (1, -1) if not (first != sign * part).nnz), 0):
-                members.append((sign, x))
-                break
-        else:
-            groups.append((part, [(1, x)]))
-    result = [apply(part, _bracketed(members)) for part, members in groups]
+        if np.count_nonzero(used[block.rows]):
+            part = by_column[:, block.rows].tocsr()
+            sign = np.sign(part.data[0])
+            key = block.shape, part.indptr.tobytes(), part.indices.tobytes(), (sign * part.data).tobytes()
+            first, members = groups.setdefault(key, (part, []))
+            members.append((sign * np.sign(first.data[0]), x))
+    result = [apply(part, _bracketed(members)) for part, members in groups.values()]
     offset = matrix[:, [-1]].toarray().squeeze()
     sign = -1 if (offset < 0).all() else 1
     return [*result, (sign, constant(sign * offset))] if offset.any() or not result else result
@@ -111,6 +131,11 @@ def terms(matrix: sp.csr_array, variables: dict[Block, cp.Variable]) -> list[Ter
 def _bracketed(members: list[Term]) -> cp.Expression:
     x = total(members)
     return x.set_label(f"({x.format_labeled()})") if len(members) > 1 else x
+
+
+def _bare(x: cp.Expression) -> str:
+    """The text of x, for a place where it needs no brackets."""
+    return re.sub(r"^\(([^()]*)\)$", r"\1", x.format_labeled())
 
 
 def _is_uniform(values: Array) -> bool:
