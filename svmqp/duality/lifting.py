@@ -128,7 +128,7 @@ class Lifting:
         slope, between −τ and 1, in which a person would write the dual.
         """
         slopes, cores = zip(*map(_as_multiple, pieces), strict=True)
-        spread = 1.0
+        spread = np.ones(())
         if all(core is cores[0] for core in cores):
             u = cp.Variable(cores[0].shape)
             self._added.append(Condition("zero", (u - cores[0],), "argument"))
