@@ -10,9 +10,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.wraps import symmetric_wrap
 from scipy.optimize import approx_fprime
 
 from svmqp.arrays import Array, Matrix, dense
+from svmqp.errors import InputError
 
 
 def flat(value: Any) -> Array:
@@ -43,6 +45,9 @@ class Affine:
         self.constant = flat(expression.tree_copy(zeros).value)
         self.squares = {node: J.power(2) for node, J in self.slopes.items()}
 
+    def at(self, values: Entries) -> Array:
+        return self.constant + sum(J @ values[node] for node, J in self.slopes.items())
+
     def spread(self, sizes: Entries) -> Array:
         """How far the map moves when its nodes move by these sizes, in no particular direction."""
         return np.sqrt(sum((J @ sizes[node] ** 2 for node, J in self.squares.items()), np.zeros(self.value.size)))
@@ -58,7 +63,7 @@ class Atom(Node):
     def __init__(self, source: cp.Expression, maps: Mapping[int, Affine]) -> None:
         self.args = list(maps.values())
         self.inputs = {k: cp.Variable(source.args[k].shape) for k in maps}
-        self.function = source.copy([self.inputs.get(k, arg) for k, arg in enumerate(source.args)])
+        self.function = source.copy(arguments(source, self.inputs))
         # Solvers end a hair outside a domain, where there is no value. The domain is judged as a constraint.
         positive = {id(c.args[1]) for c in self.function.domain if isinstance(c, cp.constraints.Inequality)}
         self.point = [
@@ -68,18 +73,25 @@ class Atom(Node):
         super().__init__(source, self.at(self.point))
 
     def at(self, point: list[Array]) -> Array:
+        if not all(np.isfinite(value).all() for value in point):  # LAPACK can loop for ever on these
+            return np.full(self.function.size, np.nan)
         for u, value in zip(self.inputs.values(), point, strict=True):
             u.save_value(np.reshape(value, u.shape, order="F"))
         return flat(self.function.value)
 
     def slopes(self, point: list[Array]) -> list[Matrix]:
         """A Jacobian for each argument: any one at a kink, and zero outside the domain."""
-        self.at(point)
+        if np.isnan(self.at(point)).all():
+            return [_jacobian(None, u, self.function) for u in self.inputs.values()]
         try:
             gradients = self.function.grad
-        except NotImplementedError:
+        except (NotImplementedError, ValueError):  # cvxpy has no gradient for norm_inf, and a broken one for cummax
             gradients = {u: self._differences(point, k) for k, u in enumerate(self.inputs.values())}
         return [_jacobian(gradients[u], u, self.function) for u in self.inputs.values()]
+
+    def has_gradient(self) -> bool:
+        """For an atom that cvxpy can differentiate: whether it does so here."""
+        return bool(np.isfinite(self.at(self.point)).all()) and all(J is not None for J in self.function.grad.values())
 
     def _differences(self, point: list[Array], k: int) -> Array:
         step = 1e-7 * (np.abs(point[k]).max() or 1)
@@ -101,7 +113,16 @@ class Graph:
     def _cut(self, expression: cp.Expression) -> cp.Expression:
         if not expression.variables():
             return expression
+        if isinstance(expression, cp.quad_over_lin) and expression.size > 1:  # cvxpy has no gradient along an axis
+            x, y = expression.args
+            if y.is_constant():
+                return self._cut(cp.sum(cp.square(x), axis=expression.axis, keepdims=expression.keepdims) / y)
         if id(expression) not in self._by_source:
+            if not isinstance(expression, cp.atoms.atom.Atom):
+                name = type(expression).__name__
+                raise InputError(
+                    f"check cannot look inside {name}. State its variables and constraints in the problem."
+                )
             if isinstance(expression, AffAtom):
                 return expression.copy([self._cut(arg) for arg in expression.args])
             atom = Atom(expression, {k: self.affine(arg) for k, arg in enumerate(expression.args) if arg.variables()})
@@ -135,6 +156,14 @@ class Graph:
             for arg, weight in zip(atom.args, through(atom, total[atom]), strict=False):
                 send(arg, weight)
         return total
+
+
+def arguments(atom: cp.Expression, new: Mapping[int, cp.Expression]) -> list[cp.Expression]:
+    """Its arguments, with some replaced. A few atoms insist on being told that a matrix is symmetric."""
+    args = list(atom.args)
+    for k, arg in new.items():
+        args[k] = symmetric_wrap(arg) if arg.ndim == 2 and arg.size > 1 and args[k].is_symmetric() else arg
+    return args
 
 
 def _jacobian(gradient: Any, of: cp.Variable, expression: cp.Expression) -> Matrix:

@@ -50,7 +50,7 @@ class ProblemReport(KKTReport):
         return table if len(table) <= 12 else table.nlargest(12, "violation")
 
 
-def check(problem: cp.Problem, tol: float = 2e-4) -> ProblemReport:
+def check(problem: cp.Problem, tol: float = 3e-4) -> ProblemReport:
     """Judge the variables' values and the constraints' multipliers. The problem is left as it is.
 
     `tol` bounds each residual, as a share of the terms that it is made of.
@@ -73,7 +73,7 @@ def check(problem: cp.Problem, tol: float = 2e-4) -> ProblemReport:
         step = proximal_step(lagrangian, scale, tol)
         blocks = list(_blocks(lagrangian, scale, step))
     names = ["kind", "name", "entry", "value", "multiplier", *CONDITIONS]
-    columns = {name: np.concatenate([block[name] for block in blocks] or [[]]) for name in names}
+    columns = {name: np.concatenate([block[name] for block in blocks] or [np.empty(0)]) for name in names}
     columns["violation"] = np.max([columns[name] for name in CONDITIONS], axis=0)
 
     primal, dual = float(lagrangian.objective.value[0]), lagrangian.value - step.decrease
@@ -142,7 +142,8 @@ def _block(kind: str, name: str, shape: tuple[int, ...], found: dict[str, Any]) 
     residuals = {
         key: np.nan_to_num(np.maximum(found.get(key, 0.0), 0), nan=np.inf, posinf=np.inf) for key in CONDITIONS
     }
-    cells = {"kind": kind, "name": name, "entry": entries, "value": np.nan, "multiplier": np.nan} | found | residuals
+    cells: dict[str, Any] = {"kind": kind, "name": name, "entry": entries, "value": np.nan, "multiplier": np.nan}
+    cells |= found | residuals
     return {key: np.broadcast_to(cell, len(entries)) for key, cell in cells.items()}
 
 

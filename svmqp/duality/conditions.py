@@ -111,7 +111,7 @@ class SecondOrder(Cone):
     def product(self, a: Parts, dual: Parts) -> Array:
         # The inner product alone would see only the square of the angle between x and its multiplier.
         (t, x), (s, z) = self.columns(a), self.columns(dual)
-        return np.maximum(super().product(a, dual), np.linalg.norm(t * z + s * x, axis=0) / 2)
+        return np.maximum(super().product(a, dual), np.linalg.norm(t * z + s * x, axis=0))
 
 
 class Semidefinite(Cone):

@@ -5,7 +5,7 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from svmqp.arrays import Array
+from svmqp.arrays import ROUNDING, Array
 from svmqp.duality.calculus import Affine, Atom, Graph, Node
 from svmqp.duality.conditions import Condition, condition
 
@@ -26,7 +26,7 @@ class Lagrangian:
         for x in graph.variables:
             self.domains[x] = [condition(c, x.source.name(), graph) for c in _attributes(x.source)]
         for atom in list(graph.atoms):
-            name = type(atom.source).__name__
+            name = type(atom.source).__name__.removesuffix("Approx")
             self.domains[atom] = [condition(c, name, graph) for c in _own_domain(atom)]
 
     @property
@@ -42,6 +42,13 @@ class Lagrangian:
     @property
     def value(self) -> float:
         return float(sum(weight @ a.value for a, weight in self.terms))
+
+    def needs(self, x: Node) -> bool:
+        """Whether the objective and the Lagrangian would both be worse with this variable at zero."""
+        start = {z: z.value * (z is not x) for z in self.graph.variables}
+        values = self.graph.forward(start, lambda atom, found: atom.at([a.at(found) for a in atom.args]))
+        rises = np.nan_to_num([weight @ (a.at(values) - a.value) for a, weight in self.terms], nan=np.inf)
+        return bool(rises[0] > ROUNDING * abs(self.objective.value[0]) and rises.sum() > rises[0] / 100)
 
 
 def constraint_name(constraint: cp.Constraint, position: int) -> str:

@@ -14,7 +14,7 @@ from cvxpy.atoms.elementwise.power import Power
 from svmqp.arrays import Array
 from svmqp.backends.run import run
 from svmqp.backends.table import backend
-from svmqp.duality.calculus import Affine, Atom, Node, flat
+from svmqp.duality.calculus import Affine, Atom, Node, arguments, flat
 from svmqp.duality.lagrangian import Lagrangian
 from svmqp.duality.yardsticks import Yardsticks
 
@@ -32,11 +32,14 @@ class Step:
 def proximal_step(lagrangian: Lagrangian, scale: Yardsticks, tol: float) -> Step:
     """Minimize the model of the Lagrangian plus ½Σ force · length · move²."""
     graph = lagrangian.graph
+    if not all(np.isfinite(work).all() for work in scale.work.values()):  # values so large that they overflow
+        return Step({x: np.full(x.value.size, np.nan) for x in graph.variables}, np.nan)
     slope = graph.backward(
         lagrangian.terms, lambda atom, weight: [J.T @ weight for J in scale.slopes[atom] if atom in scale.smooth]
     )
     kinks = [atom for atom in graph.atoms if atom not in scale.smooth and slope[atom].any()]
-    edges = [c for node, domain in lagrangian.domains.items() if node not in scale.smooth for c in domain]
+    edges = [c for node, domain in lagrangian.domains.items() if node not in scale.interior for c in domain]
+    edges = [c for c in edges if c.constraint.is_dcp()]  # the others hold by sign, as pos(u) ≥ 0 does
     moves = {x: -slope[x] / scale.force[x] for x in graph.variables}
 
     model = _Model(scale)
@@ -55,7 +58,7 @@ def proximal_step(lagrangian: Lagrangian, scale: Yardsticks, tol: float) -> Step
 
 
 def _solve(inner: cp.Problem, tol: float) -> bool:
-    """As accurately as the solver will confirm. The step can be off by the root of its gap, which limits the retreat."""
+    """As accurately as the solver will confirm, and no less accurately than `tol` calls for."""
     for accuracy in (1e-13, 1e-11, 1e-9, 1e-8):
         options = {"tol_gap_abs": accuracy, "tol_gap_rel": accuracy, "tol_feas": max(accuracy, 1e-10)}
         if run(inner, backend("clarabel"), options=options).status == cp.OPTIMAL:
@@ -86,8 +89,7 @@ class _Model:
 
     def _atom(self, atom: Atom) -> cp.Expression:
         source = atom.source
-        inputs = dict(zip(atom.inputs, map(self.map, atom.args), strict=True))
-        args = [inputs.get(k, arg) for k, arg in enumerate(source.args)]
+        args = arguments(source, dict(zip(atom.inputs, map(self.map, atom.args), strict=True)))
         if not isinstance(source, (*HOMOGENEOUS, Power)):
             return source.copy(args)
         size = max(a.size(self.length).max() for a in atom.args) or 1

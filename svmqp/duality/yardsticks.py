@@ -29,7 +29,7 @@ class Yardsticks:
         self.slopes = {atom: atom.slopes(atom.point) for atom in self.graph.atoms}
         own = {x: np.abs(x.value) for x in self.graph.variables}
         reach = self._reach(own)
-        self.vanishing = {x for x in own if (own[x] <= tol * reach[x]).all()}
+        self.vanishing = {x for x in own if (own[x] <= tol * reach[x]).all() and not lagrangian.needs(x)}
         far = {x: reach[x] if x in self.vanishing else np.clip(reach[x], own[x], 3 * own[x].max()) for x in own}
         self._find_kinks(self._sizes(far))
 
@@ -78,7 +78,12 @@ class Yardsticks:
         """How large each entry must be to weigh as much as the terms beside it. This gives zero a scale."""
         sides = [a for c in self.lagrangian.conditions for a in c.maps]
         maps = [*sides, *(a for atom in self.graph.atoms for a in atom.args)]
-        reach = {x: _beside(x, [(a, np.abs(a.constant)) for a in maps]) for x in own}
+        constants = {a: np.abs(a.constant) for a in maps}
+        for c in self.lagrangian.constraints:  # the maps of one cone are weighed against each other
+            constants |= {
+                a: np.full(a.value.size, max(constants[b].max() for b in c.maps)) for a in c.maps if c.maps[1:]
+            }
+        reach = {x: _beside(x, list(constants.items())) for x in own}
         for x in sorted(own, key=lambda x: -own[x].max()):
             if np.isinf(reach[x]).all():  # no constant stands beside it, so look at the other variables
                 known = {z: np.maximum(own[z], np.nan_to_num(reach[z], posinf=0)) * (z is not x) for z in own}
@@ -98,10 +103,15 @@ class Yardsticks:
 
     def _find_kinks(self, sizes: Entries) -> None:
         """Sort out the smooth atoms. Of the others' slopes, keep those that are the same on both sides."""
-        self.smooth, self._sure = set(), dict(self.slopes)
+        self.smooth: set[Node] = set()
+        self.interior: set[Node] = set()  # well inside their domains
+        self._sure = dict(self.slopes)
         for atom in self.graph.atoms:
             edges = [c.outside(c.values, [a.size(sizes) for a in c.maps]) for c in self.lagrangian.domains[atom]]
-            if isinstance(atom.source, SMOOTH) and all((distance < -NEAR).all() for distance in edges):
+            if all((distance < -NEAR).all() for distance in edges):
+                self.interior.add(atom)
+            gentle = isinstance(atom.source, Power) and atom.source.p.value >= 2  # smooth right up to the edge
+            if isinstance(atom.source, SMOOTH) and (gentle or atom in self.interior) and atom.has_gradient():
                 self.smooth.add(atom)
             else:
                 left, right = (atom.slopes(_nudged(atom, sizes, step)) for step in (-NEAR, NEAR))
