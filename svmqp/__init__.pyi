@@ -1,4 +1,4 @@
-from . import catalogue
+from . import catalogue, estimators, plot
 from .auditing.check_dual import check_dual
 from .auditing.compare import compare
 from .auditing.grading import grade
@@ -11,9 +11,14 @@ from .files.read import read
 from .files.saved import load, save
 from .formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Sigmoid
+from .learning.bounds import generalization, leave_one_out, loo_bound, structural_risk, vc_bound
+from .learning.clustering import cluster
 from .learning.multiclass import MulticlassSolution, solve_multiclass
+from .learning.reduction import reduce_data
+from .learning.tuning import tune
 from .optimality.report import KKTReport
 from .solving.exact import ExactSolution, exact
+from .solving.path import path
 from .solving.progress import Round, Stop
 from .solving.solution import Solution
 from .solving.solve import solve
@@ -49,15 +54,26 @@ __all__ = [
     "catalogue",
     "check",
     "check_dual",
+    "cluster",
     "compare",
     "dualize",
+    "estimators",
     "exact",
+    "generalization",
     "grade",
+    "leave_one_out",
     "load",
+    "loo_bound",
+    "path",
+    "plot",
     "read",
+    "reduce_data",
     "save",
     "solve",
     "solve_multiclass",
     "solvers",
+    "structural_risk",
+    "tune",
+    "vc_bound",
     "verify",
 ]

@@ -12,7 +12,6 @@ from svmqp.arrays import Array, Matrix, as_matrix, as_vector, column_names, one_
 from svmqp.errors import InputError
 from svmqp.kernels import Kernel, Precomputed
 from svmqp.kernels.gram import Gram, LinearGram
-from svmqp.kernels.spectrum import factor
 
 WIDEST = 10**8  # w is dense
 
@@ -51,12 +50,12 @@ class Data:
 
     def features(self) -> Matrix:
         """Φ with ΦΦᵀ = K."""
-        return self.kernel.feature_map(self.X) if self.kernel.has_feature_map(self.X) else factor(self.matrix())
+        return self.kernel.features(self.X)
 
     def subset(self, rows: Array) -> Self:
         """Some of the points, with the kernel as it was fitted to all."""
         X, kernel = self.kernel.keep(self.X, rows), self.kernel
-        if X.ndim == 1:  # the kernel knows its points only by their row numbers
+        if kernel.by_row:
             X, kernel = self.gram().block(rows, rows), Precomputed(psd=kernel.semidefinite)
         return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], kernel=kernel, grams={})
 

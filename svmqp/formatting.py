@@ -21,7 +21,7 @@ def number(value: Any, digits: int = 6) -> str:
     return str(value)
 
 
-def interval(ends: Sequence[Any], digits: int = 6) -> str:
+def interval(ends: Sequence[Any] | np.ndarray, digits: int = 6) -> str:
     return f"[{number(ends[0], digits)}, {number(ends[1], digits)}]"
 
 

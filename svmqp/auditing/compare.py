@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from svmqp import backends
+from svmqp.duality.check import ProblemReport
 from svmqp.errors import BackendError, InputError
 from svmqp.formatting import Summary, interval, number
 from svmqp.formulations import Formulation
@@ -108,7 +109,7 @@ def _row(settings: Settings, s: Solution | Exception, best: Solution | None) -> 
         "w_distance": _w_distance(s, best),
         "b_distance": abs(s.b - best.b),
         "alpha_distance": _multiplier_distance(s, best),
-        "decision_distance": abs(_decision(s) - _decision(best)).max(),
+        "decision_distance": abs(s.f - best.f).max(),
         "n_support": len(s.support),
         "iterations": s.iterations,
         "seconds": s.seconds,
@@ -116,29 +117,30 @@ def _row(settings: Settings, s: Solution | Exception, best: Solution | None) -> 
     }
 
 
-def _decision(s: Solution) -> np.ndarray:
-    return s.kkt.columns["f"]
-
-
 def _w_distance(s: Solution, best: Solution) -> float:
     """‖w − w′‖ in feature space: its square is ΔβᵀKΔβ."""
-    if s.w is not None and best.w is not None:
-        return float(np.linalg.norm(s.w - best.w))
+    if s.model.w is not None and best.model.w is not None:
+        return float(np.linalg.norm(s.model.w - best.model.w))
     assert s.data is not None
     return float(np.sqrt(max(s.data.gram().times(s.beta - best.beta).norm2, 0)))
 
 
 def _multiplier_distance(s: Solution, best: Solution) -> float:
-    return max((float(abs(s.multipliers[name] - best.multipliers[name]).max()) for name in best.multipliers), default=0)
+    shared = [
+        name for name in best.multipliers if np.shape(s.multipliers.get(name, ())) == best.multipliers[name].shape
+    ]
+    return max((float(abs(s.multipliers[name] - best.multipliers[name]).max()) for name in shared), default=np.nan)
 
 
 def _same_answer(s: Solution, best: Solution) -> bool:
     """Equal objectives, and equal decision values but for a shift that the bias is free to make."""
-    difference = _decision(s) - _decision(best)
+    difference = s.f - best.f
     low, high = best.b_interval
     shift = np.clip(np.median(difference), low - best.b, high - best.b)
-    size = np.ptp(_decision(best)) + 1e-3 * max(abs(_decision(best)).max(), abs(best.b), 1e-3)
+    size = np.ptp(best.f) + 1e-3 * max(abs(best.f).max(), abs(best.b), 1e-3)
     close = abs(s.objective - best.objective) <= AGREEMENT * (abs(best.objective) or 1e-3)
+    if s.kkt.ok and best.kkt.ok and isinstance(s.kkt, ProblemReport):  # of such a problem, nothing else need be unique
+        return close
     return bool(close and abs(difference - shift).max() <= AGREEMENT * size)
 
 

@@ -13,7 +13,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.canonicalization import Canonicalization
+from cvxpy.reductions.eliminate_pwl.canonicalizers import CANON_METHODS as PIECEWISE_LINEAR
 
+from svmqp.arrays import dense
 from svmqp.backends.table import Backend, backend, solvers
 from svmqp.errors import InputError
 
@@ -46,7 +49,7 @@ def run(
     with _QUIET, contextlib.redirect_stdout(output), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # cvxpy warns of inaccuracy, which is the checker's to judge
         try:
-            interruptibly(lambda: problem.solve(solver=solver.name.upper(), **{"warm_start": False} | settings))
+            iterations = interruptibly(lambda: _solve(problem, solver, {"warm_start": False} | settings, raw))
         except Exception as error:  # backends fail with every kind of exception
             failure = error
     if "interrupt" in output.getvalue().lower():  # OSQP and SCS catch Ctrl-C themselves, and only print a line
@@ -58,11 +61,26 @@ def run(
         _blame_the_caller(failure, problem, solver, given)
         return Claim(solver.name, "solver_error", answered=False, limited=late or solver.iteration_limit in given)
 
-    iterations = problem.solver_stats.num_iters
     exhausted = iterations is not None and iterations >= given.get(solver.iteration_limit or "", np.inf)
     at_limit = problem.status == cp.USER_LIMIT and (raw or solver.iteration_limit in given)
-    answered = all(x.value is not None and np.isfinite(x.value).all() for x in problem.variables())
+    answered = all(x.value is not None and np.isfinite(dense(x.value)).all() for x in problem.variables())
     return Claim(solver.name, problem.status, answered, late or exhausted or at_limit, iterations)
+
+
+def _solve(problem: cp.Problem, solver: Backend, settings: dict[str, Any], raw: bool) -> Any:
+    """Solve, and return the number of iterations.
+
+    For backends that take bounds on variables (HiGHS, PIQP, DAQP), cvxpy 1.9 derives false ones for atoms such as
+    maximum(y·(Xw)), and they then solve another problem. Rewriting those atoms first, for no backend, avoids that.
+    """
+    rewriting = Canonicalization(PIECEWISE_LINEAR)
+    if raw or PIECEWISE_LINEAR.keys().isdisjoint(problem.atoms()):
+        problem.solve(solver=solver.name.upper(), **settings)
+        return problem.solver_stats.num_iters
+    linear, inverse = rewriting.apply(problem)
+    linear.solve(solver=solver.name.upper(), **settings)
+    problem.unpack(rewriting.invert(linear.solution, inverse))
+    return linear.solver_stats.num_iters
 
 
 def interruptibly(work: Callable[[], Any]) -> Any:

@@ -1,8 +1,9 @@
 """The command line: one file a command. They import the library only when they run, so that --help is quick."""
 
+from importlib import import_module
+
 import typer
 
-from svmqp.cli import compare, examples, grade, predict, solve, solvers, verify
 from svmqp.cli.command import command
 
 app = typer.Typer(
@@ -14,16 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in (
-    solve.solve,
-    compare.compare,
-    verify.verify,
-    predict.predict,
-    grade.grade,
-    solvers.solvers,
-    examples.examples,
-):
-    app.command()(command(function))
+COMMANDS = "solve compare verify predict tune path bounds reduce cluster grade solvers examples"
+for name in COMMANDS.split():
+    app.command()(command(getattr(import_module(f"svmqp.cli.{name}"), name)))
 
 
 def main() -> None:

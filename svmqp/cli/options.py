@@ -8,6 +8,8 @@ from typer import Argument, Option
 Encoding = Annotated[str, Option(metavar="NAME", help="The text encoding of the files.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out. May be repeated.")]
 Test = Annotated[str | None, Option(metavar="FILE", help="Score the model on this file.")]
+Save = Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")]
+Scheme = Annotated[str | None, Option(metavar="ovr|ovo", help="For more than two classes. [default: ovr]")]
 Tol = Annotated[float, Option(help="The bound on the scaled KKT residuals.")]
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop a solve after this long.")]
 Raw = Annotated[bool, Option("--raw", help="No conditioning and no polish: the backend as plain cvxpy shows it.")]

@@ -1,6 +1,6 @@
 """From the options to a formulation and its data."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from svmqp.files.examples import example
 from svmqp.files.read import read
 from svmqp.formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from svmqp.kernels import RBF, Clipped, Linear, Polynomial, Sigmoid
+from svmqp.learning.grid import changed, parameters_of
 from svmqp.learning.multiclass import solve_multiclass
 from svmqp.scaling import Scaling
 from svmqp.solving.solve import solve
@@ -27,7 +28,6 @@ MODELS = {
     "nu-svr": NuSVR(),
 }
 KERNELS = {"linear": Linear(), "poly": Polynomial(), "rbf": RBF(), "sigmoid": Sigmoid()}
-EITHER = {"nu": "C", "C": "nu", "gamma": "sigma", "sigma": "gamma"}  # giving one of these withdraws the other
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,16 @@ def _configured(flag: str, table: dict[str, Any], name: str | None, start: Any, 
         start = start if type(start) is type(table[name]) else table[name]
     changes = {}
     for parameter, value in vars(options).items():
-        takers = [key for key, entry in table.items() if parameter in _parameters(entry)]
+        takers = [key for key, entry in table.items() if parameter in parameters_of(entry)]
         if value is not None and takers:
-            if parameter not in _parameters(start):
+            if parameter not in parameters_of(start):
                 dashes = "-" if parameter == "C" else "--"
                 raise InputError(
                     f"{dashes}{parameter} means nothing to {type(start).__name__}. "
                     f"Leave it out, or give --{flag} {' or '.join(takers)}."
                 )
             changes[parameter] = value
-    optional = {field.name for field in fields(start) if field.default is None}
-    withdrawn = {EITHER[parameter]: None for parameter in changes if EITHER.get(parameter) in optional}
-    return replace(start, **withdrawn | changes)
-
-
-def _parameters(thing: Any) -> set[str]:
-    return {field.name for field in fields(thing)} - {"kernel"}
+    return changed(start, changes)
 
 
 def _label(typed: str, y: Any) -> Any:

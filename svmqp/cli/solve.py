@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from svmqp.cli.options import DataOptions, ModelOptions, Raw, Test, TimeLimit, Tol
+from svmqp.cli.options import DataOptions, ModelOptions, Raw, Save, Scheme, Test, TimeLimit, Tol
 from svmqp.cli.output import Outcome
 from svmqp.errors import InputError
 
@@ -32,10 +32,10 @@ def solve(
     source: DataOptions,
     model: ModelOptions,
     how: SolverOptions,
-    scheme: Annotated[str | None, Option(metavar="ovr|ovo", help="For more than two classes. [default: ovr]")] = None,
+    scheme: Scheme = None,
     exact: Annotated[bool, Option("--exact", help="Solve in fractions, and prove the answer exactly.")] = False,
     test: Test = None,
-    save: Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")] = None,
+    save: Save = None,
     format: Annotated[str | None, Option(metavar="json|libsvm", help="How to save it. [default: json]")] = None,
 ) -> Outcome:
     """Solve one problem and check the answer."""

@@ -1,0 +1,1 @@
+"""Pictures, worked solutions, reports and the explorer."""

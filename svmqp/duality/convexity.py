@@ -22,7 +22,9 @@ def require_convex(problem: Any) -> None:
     if not isinstance(problem, cp.Problem):
         raise InputError(f"This needs a cvxpy.Problem, not a {type(problem).__name__}.")
     parts = [("the objective", problem.objective)]
-    parts += [(f"constraint {c.label!r}" if c.label else f"constraint {k}", c) for k, c in enumerate(problem.constraints)]
+    parts += [
+        (f"constraint {c.label!r}" if c.label else f"constraint {k}", c) for k, c in enumerate(problem.constraints)
+    ]
     for where, part in parts:
         for term in _terms(part):
             _require_quadratic(term, where)
@@ -80,7 +82,9 @@ def _wants_convex(part: Any, term: Any) -> bool:
 
 
 def _misplaced(part: Any, side: Any) -> bool:
-    return isinstance(part, cp.constraints.Equality) or not _is(side, "convex" if _wants_convex(part, side) else "concave")
+    return isinstance(part, cp.constraints.Equality) or not _is(
+        side, "convex" if _wants_convex(part, side) else "concave"
+    )
 
 
 def _short(term: Any) -> str:

@@ -1,12 +1,12 @@
 """Solutions on disk, as versioned JSON. docs/files.md describes the format."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from svmqp import formulations, kernels
+from svmqp import catalogue, formulations, kernels
 from svmqp.arrays import require_choice
 from svmqp.errors import InputError
 from svmqp.files import libsvm_model
@@ -31,7 +31,7 @@ class Described(formulations.Formulation):
         return self.description
 
 
-_PUBLIC = [getattr(module, name) for module in (formulations, kernels) for name in module.__all__]
+_PUBLIC = [getattr(module, name) for module in (catalogue, formulations, kernels) for name in module.__all__]
 _OTHERS = [Solution, MulticlassSolution, Model, KKTReport, Finding, Scaling, Described]
 CLASSES = {cls.__name__: cls for cls in _PUBLIC + _OTHERS if isinstance(cls, type) and cls is not kernels.Function}
 
@@ -70,7 +70,7 @@ def load(file: File) -> Any:
             raise ValueError(f"version {version!r}")
         result = decode(document["result"], CLASSES)
         model = result.model
-        result.predict(np.zeros((1, model.width)), [0] if model.radial and model.kernel.precomputed else None)
+        model.predict(np.zeros((1, model.width)), [0] if model.radial and model.kernel.precomputed else None)
     except (LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
         raise InputError(f"{file} is damaged ({type(error).__name__}: {error}). Save it again.") from None
     return result
@@ -87,4 +87,5 @@ def _detached(s: Any) -> Any:
     svm = s.formulation
     if type(svm) not in CLASSES.values():
         svm = Described(kernel=svm.kernel, description=svm.describe(s.model.kernel))
-    return replace(s, formulation=svm, data=None)
+    report = KKTReport(**{field.name: getattr(s.kkt, field.name) for field in fields(KKTReport)})
+    return replace(s, formulation=svm, kkt=report, data=None)

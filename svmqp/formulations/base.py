@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 import cvxpy as cp
 
+from svmqp.arrays import require_choice
 from svmqp.data import Data, prepare
+from svmqp.duality.dualize import dualize
 from svmqp.errors import InputError
 from svmqp.formatting import number
 from svmqp.kernels import Kernel, Linear, as_kernel
@@ -16,23 +18,40 @@ LARGEST_WHOLE = 25_000_000  # entries of the matrix in a whole problem; cvxpy ne
 
 @dataclass(frozen=True, kw_only=True)
 class Formulation:
-    """An optimization problem that learns from data. It holds parameters, never data."""
+    """An optimization problem that learns from data. It holds parameters, never data.
+
+    One of your own is a frozen dataclass with a method `primal(X, y)`, whose variables named "w" and "b" give the
+    decision function. `task` is "classification" (y comes as ±1), "regression" or "novelty".
+    """
 
     kernel: Kernel = field(default_factory=Linear)
 
     task: ClassVar[str] = "classification"
     normalized: ClassVar[bool] = False  # the multipliers' sum is fixed, whatever the scale of the weights
+    radial: ClassVar[bool] = False  # the decision function is 2w·φ(x) + b − K(x, x)
+
+    def __init_subclass__(cls) -> None:
+        """A class that restates one side must not inherit what was derived from the old statement."""
+
+        def depth(name: str) -> int:
+            return next(k for k, ancestor in enumerate(cls.__mro__) if name in vars(ancestor))
+
+        primal, dual, form = map(depth, ("primal", "dual", "standard_form"))
+        for name, outdated in (("dual", primal < dual), ("standard_form", min(primal, dual) < form)):
+            if outdated:
+                setattr(cls, name, vars(Formulation)[name])
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kernel", as_kernel(self.kernel))
+        require_choice("task", self.task, ("classification", "regression", "novelty"))
 
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         """The primal as a plain cvxpy problem."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} has no primal. Give it a method primal(self, X, y).")
 
     def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
-        """The dual as a plain cvxpy problem."""
-        raise NotImplementedError
+        """The dual as a plain cvxpy problem. Unless a formulation writes it out, it is derived from the primal."""
+        return dualize(self.primal(X, y, **{} if sample_weight is None else {"sample_weight": sample_weight}))
 
     def standard_form(self, data: Data) -> StandardForm | None:
         """The dual as plain numbers, if it has that shape."""

@@ -7,13 +7,12 @@ import cvxpy as cp
 
 from svmqp.arrays import require_choice, require_number
 from svmqp.data import Data
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.terms import balance, hyperplane, quadratic, require_bias
+from svmqp.formulations.terms import Priced, balance, hyperplane, quadratic, require_bias
 from svmqp.optimality.standard_form import StandardForm, slack_cost
 
 
 @dataclass(frozen=True, kw_only=True)
-class EpsilonSVR(Formulation):
+class EpsilonSVR(Priced):
     """A flat function whose ε-tube holds the data. Williams, section 3; Burbidge and Buxton, "Related Algorithms".
 
         primal   minimize ½‖w‖² + ΣC(ξᵖ + ξ*ᵖ)        subject to  y − f ≤ ε + ξ,  f − y ≤ ε + ξ*,  ξ, ξ* ≥ 0
@@ -25,7 +24,6 @@ class EpsilonSVR(Formulation):
     [1.0]
     """
 
-    C: float = 1
     epsilon: float = 0.1
     p: int = 1
     bias: str = "free"
@@ -34,7 +32,6 @@ class EpsilonSVR(Formulation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_number("C", self.C, above=0)
         require_number("epsilon", self.epsilon, least=0)
         require_choice("p", self.p, (1, 2), "No other power gives a quadratic program.")
         require_bias(self.bias)
@@ -42,7 +39,7 @@ class EpsilonSVR(Formulation):
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")
         C, xi, xi_star = self.C * data.weight, cp.Variable(data.n, name="xi"), cp.Variable(data.n, name="xi_star")
-        f, half_norm, _ = hyperplane(data, self.bias)
+        f, half_norm, *_ = hyperplane(data, self.bias)
         tube = [
             (data.y - f <= self.epsilon + xi).set_label("alpha"),
             (f - data.y <= self.epsilon + xi_star).set_label("alpha_star"),

@@ -34,7 +34,7 @@ class HardMargin(Formulation):
 
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")
-        f, half_norm, _ = hyperplane(data, self.bias)
+        f, half_norm, *_ = hyperplane(data, self.bias)
         return cp.Problem(cp.Minimize(half_norm), [(cp.multiply(data.y, f) >= 1).set_label("alpha")])
 
     def dual(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:

@@ -5,15 +5,13 @@ from typing import Any, ClassVar
 
 import cvxpy as cp
 
-from svmqp.arrays import require_number
 from svmqp.data import Data
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.terms import hyperplane, quadratic, require_nu
+from svmqp.formulations.terms import Priced, hyperplane, quadratic, require_nu
 from svmqp.optimality.standard_form import StandardForm
 
 
 @dataclass(frozen=True, kw_only=True)
-class NuSVR(Formulation):
+class NuSVR(Priced):
     """ε is a variable, priced so that at most a share ν of the points is outside the tube.
 
     Schölkopf, Smola, Williamson and Bartlett, "New support vector algorithms", with C for each point as in LIBSVM.
@@ -26,14 +24,12 @@ class NuSVR(Formulation):
     [1.0]
     """
 
-    C: float = 1
     nu: float = 0.5
 
     task: ClassVar[str] = "regression"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_number("C", self.C, above=0)
         require_nu(self.nu)
 
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:

@@ -6,15 +6,14 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp.arrays import require_choice, require_number
+from svmqp.arrays import require_choice
 from svmqp.data import Data, require_class_weight
-from svmqp.formulations.base import Formulation
-from svmqp.formulations.terms import balance, hyperplane, quadratic, require_bias
+from svmqp.formulations.terms import Priced, balance, hyperplane, quadratic, require_bias
 from svmqp.optimality.standard_form import StandardForm, slack_cost
 
 
 @dataclass(frozen=True, kw_only=True)
-class SoftMargin(Formulation):
+class SoftMargin(Priced):
     """A wide margin against the slacks ξ. Burbidge and Buxton (19) and (24); Williams's C in his (9) is twice this.
 
         primal   minimize ½‖w‖² + ΣCξᵏ                subject to  yf ≥ 1 − ξ,  ξ ≥ 0
@@ -29,22 +28,20 @@ class SoftMargin(Formulation):
     ([0.5], (-0.5, 0.5))
     """
 
-    C: float = 1
     k: int = 1
     bias: str = "free"
     class_weight: Mapping[Any, float] | str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_number("C", self.C, above=0)
-        require_choice("k", self.k, (1, 2), "No other power gives a quadratic program.")
+        require_choice("k", self.k, (1, 2), "For others see PowerSlack and ZeroOne in svmqp.catalogue.")
         require_bias(self.bias)
         require_class_weight(self.class_weight)
 
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")
         C, xi = self.C * data.weight, cp.Variable(data.n, name="xi")
-        f, half_norm, _ = hyperplane(data, self.bias)
+        f, half_norm, *_ = hyperplane(data, self.bias)
         margin = (cp.multiply(data.y, f) >= 1 - xi).set_label("alpha")
         if self.k == 1:
             return cp.Problem(cp.Minimize(half_norm + C @ xi), [margin, (xi >= 0).set_label("gamma")])

@@ -34,6 +34,7 @@ class Sphere(Formulation):
 
     task: ClassVar[str] = "novelty"
     normalized: ClassVar[bool] = True
+    radial: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

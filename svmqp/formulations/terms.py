@@ -1,5 +1,6 @@
 """The pieces of cvxpy that the formulations share. They are where the three kinds of bias differ."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -7,12 +8,25 @@ import cvxpy as cp
 from svmqp.arrays import require_choice, require_number
 from svmqp.data import Data
 from svmqp.errors import InputError
+from svmqp.formulations.base import Formulation
 
 
 class Hyperplane(NamedTuple):
     f: cp.Expression  # w·φ(x) + b on the training points
     half_norm: cp.Expression  # ½‖w‖², plus ½b² if the bias is penalized
+    w: cp.Variable
     b: cp.Variable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Priced(Formulation):
+    """A formulation that pays C for its loss."""
+
+    C: float = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_number("C", self.C, above=0)
 
 
 def require_bias(bias: Any) -> None:
@@ -31,7 +45,7 @@ def hyperplane(data: Data, bias: str = "free") -> Hyperplane:
     w, b = cp.Variable(phi.shape[1], name="w"), cp.Variable(name="b")
     f = phi @ w if bias == "none" else phi @ w + b
     squares = cp.sum_squares(w) + cp.square(b) if bias == "penalized" else cp.sum_squares(w)
-    return Hyperplane(f, squares / 2, b)
+    return Hyperplane(f, squares / 2, w, b)
 
 
 def quadratic(data: Data, x: cp.Expression, bias: str = "free", signs: Any = None) -> cp.Expression:

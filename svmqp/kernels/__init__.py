@@ -1,7 +1,22 @@
 """Kernels, and their Gram matrices."""
 
-from svmqp.kernels.base import Function, Kernel, as_kernel
+from svmqp.kernels.base import Constant, Kernel, ProductKernel, SumKernel
+from svmqp.kernels.function import Function, as_kernel
 from svmqp.kernels.matrices import Clipped, Precomputed
-from svmqp.kernels.standard import RBF, Linear, Polynomial, Sigmoid
+from svmqp.kernels.rbf import RBF
+from svmqp.kernels.standard import Linear, Polynomial, Sigmoid
 
-__all__ = ["RBF", "Clipped", "Function", "Kernel", "Linear", "Polynomial", "Precomputed", "Sigmoid", "as_kernel"]
+__all__ = [
+    "RBF",
+    "Clipped",
+    "Constant",
+    "Function",
+    "Kernel",
+    "Linear",
+    "Polynomial",
+    "Precomputed",
+    "ProductKernel",
+    "Sigmoid",
+    "SumKernel",
+    "as_kernel",
+]

@@ -1,27 +1,32 @@
-"""What every kernel can do, and the wrapper that makes a kernel of any function."""
+"""What every kernel can do, and the sums and products of kernels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from svmqp.arrays import Array, Matrix, as_matrix, dense, distinct_rows, padded
+from svmqp.arrays import Array, Matrix, as_matrix, distinct_rows, padded, require_number
 from svmqp.errors import InputError
 from svmqp.formatting import number
 from svmqp.kernels.spectrum import factor, has_clear_rank, require_semidefinite, symmetric
 
 Columns: TypeAlias = Callable[[Matrix], Array]
 """K(·, B) for fixed points B: it takes points A and returns K(A, B)."""
+Rows: TypeAlias = Callable[[slice | Array], Array]
+"""The same, with A given as rows of a table that is already known."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
-    """An inner product K(x, z) = φ(x)·φ(z). Calling it with two tables of points gives their Gram matrix."""
+    """An inner product K(x, z) = φ(x)·φ(z). Calling it with two tables of points gives their Gram matrix.
+
+    Kernels combine: `a + b`, `a * b`, and `2 * a`.
+    """
 
     linear: ClassVar[bool] = False  # φ(x) = x, so w can be kept in place of the support vectors
     nonnegative: ClassVar[bool] = False  # K ≥ 0 everywhere
-    thread_safe: ClassVar[bool] = True
+    by_row: ClassVar[bool] = False  # it knows the training points only by their row numbers
 
     def __call__(self, A: Any, B: Any) -> Array:
         A, B = as_matrix(A, "A"), as_matrix(B, "B")
@@ -41,6 +46,10 @@ class Kernel:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @property
+    def thread_safe(self) -> bool:
+        return True
+
+    @property
     def precomputed(self) -> bool:
         """Whether the points are rows of kernel values, with no features of their own."""
         return False
@@ -48,6 +57,14 @@ class Kernel:
     def against(self, B: Matrix) -> Columns:
         """Do the work that depends on B alone, once."""
         raise NotImplementedError
+
+    def among(self, X: Matrix) -> Callable[[Array], Rows]:
+        """`among(X)(columns)(rows)` is that block of K(X, X). A kernel may do the work that depends on X, once."""
+        return lambda columns: self.between(X, self.keep(X, columns))
+
+    def between(self, X: Matrix, kept: Matrix) -> Rows:
+        against = self.against(kept)
+        return lambda rows: against(X[rows])
 
     def keep(self, X: Matrix, rows: Array) -> Matrix:
         """What `against` needs to know about these training points."""
@@ -90,9 +107,8 @@ class Kernel:
         X = as_matrix(X)
         if self.has_feature_map(X):
             return self.feature_map(X)
-        K = self(X, X)
+        K = symmetric(self(X, X))
         if not self.semidefinite:
-            K = symmetric(K)
             require_semidefinite(K)
         return factor(K)
 
@@ -103,39 +119,77 @@ class Kernel:
         K = self.against(self.keep(X, np.arange(X.shape[0])))(X)
         return K if has_clear_rank(K) else distinct_rows(X)
 
+    def __add__(self, other: "Kernel") -> "Kernel":
+        return SumKernel(left=self, right=other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        return ProductKernel(left=self, right=other if isinstance(other, Kernel) else Constant(value=other))
+
+    __rmul__ = __mul__
+
 
 @dataclass(frozen=True, kw_only=True)
-class Function(Kernel):
-    """Any function (A, B) → Gram matrix. `psd=True` vouches that it is positive semidefinite, in place of a test."""
+class Constant(Kernel):
+    """K(x, z) = value. A product with it scales a kernel."""
 
-    function: Callable[[Any, Any], Any]
-    psd: bool = False
+    value: float
 
-    thread_safe: ClassVar[bool] = False
+    def __post_init__(self) -> None:
+        require_number("A kernel's factor", self.value, above=0)
 
     @property
     def semidefinite(self) -> bool:
-        return self.psd
+        return True
+
+    def describe(self) -> str:
+        return number(self.value)
 
     def against(self, B: Matrix) -> Columns:
-        def columns(A: Matrix) -> Array:
-            advice = "It must take two tables A and B (sparse if X is) and return the matrix of K(a, b)."
-            try:
-                K = np.array(dense(self.function(A.copy(), B.copy())), dtype=float)
-            except (ValueError, TypeError, IndexError) as error:
-                raise InputError(f"The kernel function failed with {error!r}. {advice}") from error
-            if K.shape != (A.shape[0], B.shape[0]):
-                raise InputError(
-                    f"The kernel function returned shape {K.shape} for {A.shape[0]} and {B.shape[0]} points. {advice}"
-                )
-            return K
-
-        return columns
+        return lambda A: np.full((A.shape[0], B.shape[0]), float(self.value))
 
 
-def as_kernel(kernel: Any) -> Kernel:
-    if isinstance(kernel, Kernel):
-        return kernel
-    if callable(kernel) and not isinstance(kernel, type):
-        return Function(function=kernel)
-    raise InputError(f"kernel must be like Linear() or RBF(gamma=1), or a function (A, B) → matrix, not {kernel!r}.")
+@dataclass(frozen=True, kw_only=True)
+class Combination(Kernel):
+    """Sums and products of positive semidefinite kernels are positive semidefinite."""
+
+    left: Kernel
+    right: Kernel
+
+    operation: ClassVar[np.ufunc]
+    symbol: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        if self.left.by_row or self.right.by_row:
+            raise InputError(
+                "Precomputed and Clipped kernels do not combine. Combine the matrices, or clip the result."
+            )
+
+    @property
+    def semidefinite(self) -> bool:
+        return self.left.semidefinite and self.right.semidefinite
+
+    @property
+    def thread_safe(self) -> bool:
+        return self.left.thread_safe and self.right.thread_safe
+
+    def describe(self) -> str:
+        return f"({self.left.describe()} {self.symbol} {self.right.describe()})"
+
+    def fitted(self, X: Matrix, weight: Array) -> Self:
+        return replace(self, left=self.left.fitted(X, weight), right=self.right.fitted(X, weight))
+
+    def against(self, B: Matrix) -> Columns:
+        left, right = self.left.against(B), self.right.against(B)
+        return lambda A: self.operation(left(A), right(A))
+
+
+class SumKernel(Combination):
+    """left + right: the two feature vectors side by side."""
+
+    operation, symbol = np.add, "+"
+
+
+class ProductKernel(Combination):
+    """left * right: every product of a feature of one with a feature of the other."""
+
+    operation, symbol = np.multiply, "*"

@@ -1,9 +1,11 @@
 """Columns of K for the points whose multipliers keep changing."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from svmqp.arrays import Array, Matrix
-from svmqp.kernels.base import Kernel
+from svmqp.arrays import Array
+from svmqp.kernels.base import Rows
 from svmqp.kernels.cores import in_blocks
 
 BUDGET = 384 * 2**20  # bytes
@@ -12,9 +14,8 @@ BUDGET = 384 * 2**20  # bytes
 class ColumnCache:
     """When it is full, the columns that have waited longest for a use make room."""
 
-    def __init__(self, kernel: Kernel, points: Matrix) -> None:
-        n = points.shape[0]
-        self.kernel, self.points, capacity = kernel, points, min(BUDGET // (8 * n), n // 2)
+    def __init__(self, among: Callable[[Array], Rows], n: int, parallel: bool) -> None:
+        self.among, self.parallel, capacity = among, parallel, min(BUDGET // (8 * n), n // 2)
         self.columns = np.empty((capacity, n))  # the system gives memory only to the part that is written
         self.slot, self.owner = np.full(n + 1, -1), np.full(capacity, n)
         self.last_use, self.clock = np.zeros(capacity, int), 0
@@ -30,12 +31,12 @@ class ColumnCache:
         spare = spare[self.last_use[spare] < self.clock][: len(wanted)]
         if len(spare):
             new = wanted[: len(spare)]
-            against = self.kernel.against(self.kernel.keep(self.points, new))
+            against = self.among(new)
 
             def work(rows: slice) -> None:
-                self.columns[spare, rows] = against(self.points[rows]).T
+                self.columns[spare, rows] = against(rows).T
 
-            in_blocks(work, self.points.shape[0], len(new), self.kernel.thread_safe)
+            in_blocks(work, self.columns.shape[1], len(new), self.parallel)
             self.slot[self.owner[spare]] = -1
             self.slot[new], self.owner[spare], self.last_use[spare] = spare, new, self.clock
         return self.slot[used] >= 0

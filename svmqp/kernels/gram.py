@@ -1,15 +1,16 @@
 """The kernel on the training points: blocks of K, and products Kβ with their rounding error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array, Matrix, dense, shifted, typical_point, with_columns
 from svmqp.errors import IndefiniteKernelError
-from svmqp.kernels.base import Kernel
+from svmqp.kernels.base import Kernel, Rows
 from svmqp.kernels.cache import ColumnCache
 from svmqp.kernels.cores import in_blocks
 from svmqp.kernels.expansion import expand
@@ -40,21 +41,31 @@ class Gram:
 
     def __init__(self, kernel: Kernel, X: Matrix, live: Array, constant: float = 0.0) -> None:
         self.kernel, self.points, self.live, self.constant = kernel, X, live, constant
-        self.n = X.shape[0]
+        self.n, self._whole = X.shape[0], X.shape[0] <= LARGEST_STORED
+
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        """Keep the whole matrix meanwhile, for work that takes thousands of products."""
+        before, self._whole = self._whole, True
+        try:
+            yield
+        finally:
+            self._whole = before
+            vars(self).pop("_stored", None)
 
     @contextmanager
     def caching(self) -> Iterator[None]:
         """Keep kernel columns meanwhile, unless there are so few features that computing them again is as quick."""
         before = self._cache
-        if before is None and self.n > LARGEST_STORED and self.points.shape[1] > 24 and not self.kernel.linear:
-            self._cache = ColumnCache(self.kernel, self.points)
+        if before is None and not self._whole and self.points.shape[1] > 24 and not self.kernel.linear:
+            self._cache = ColumnCache(self._among, self.n, self.kernel.thread_safe)
         try:
             yield
         finally:
             self._cache = before
 
     def block(self, rows: Array, columns: Array) -> Array:
-        if self.n <= LARGEST_STORED:
+        if self._whole:
             return self._stored[rows][:, columns]
         if self._cache is None or not (held := self._cache.slot[rows] >= 0).any():
             return self._computed(rows, columns)
@@ -63,9 +74,9 @@ class Gram:
         return K
 
     def times(self, beta: Array, w: Array | None = None) -> Product:
-        if self.n <= LARGEST_STORED:
-            values, sizes = self._stored @ beta, np.abs(self._stored) @ np.abs(beta)
-            return self._product(beta, values, sizes)
+        if self._whole:
+            magnitudes = self._stored if self.kernel.nonnegative else abs(self._stored)
+            return self._product(beta, self._stored @ beta, magnitudes @ abs(beta))
         return self._product(beta, *self._expanded(beta, abs(beta)))
 
     def updated(self, product: Product, old: Array, beta: Array, change: Array, lasting: Array) -> Product:
@@ -73,7 +84,7 @@ class Gram:
 
         `change` is β − old before rounding, and `lasting` marks the points that are likely to move again.
         """
-        if self.n <= LARGEST_STORED:
+        if self._whole:
             return self.times(beta)
         moves, cached = np.array([beta - old, abs(beta) - abs(old)]), np.zeros((2, self.n))
         if self._cache is not None:
@@ -86,7 +97,7 @@ class Gram:
 
     def _expanded(self, beta: Array, size: Array) -> tuple[Array, Array]:
         used = np.flatnonzero(beta)
-        values, sizes = expand(self.kernel, self.points, self.kernel.keep(self.points, used), beta[used], size[used])
+        values, sizes = expand(self.kernel, lambda part: self._among(used[part]), self.n, beta[used], size[used])
         return values + self.constant * beta.sum(), sizes + self.constant * size.sum()
 
     def _product(self, beta: Array, values: Array, sizes: Array) -> Product:
@@ -139,15 +150,22 @@ class Gram:
         return found if len(rows) <= LARGEST_TESTED else None
 
     @cached_property
+    def _among(self) -> Callable[[Array], Rows]:
+        return self.kernel.among(self.points)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_among"}
+
+    @cached_property
     def _stored(self) -> Array:
         return symmetric(self._computed(np.arange(self.n), np.arange(self.n)))
 
     def _computed(self, rows: Array, columns: Array) -> Array:
-        against = self.kernel.against(self.kernel.keep(self.points, columns))
+        against = self._among(columns)
         K = np.empty((len(rows), len(columns)))
 
         def work(part: slice) -> None:
-            K[part] = against(self.points[rows[part]])
+            K[part] = against(rows[part])
 
         in_blocks(work, len(rows), len(columns), self.kernel.thread_safe)
         require_finite(K)

@@ -1,13 +1,14 @@
 """Kernels that exist only through the training set's Gram matrix."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array, Matrix, dense, padded
 from svmqp.errors import InputError
-from svmqp.kernels.base import Columns, Kernel, as_kernel
+from svmqp.kernels.base import Columns, Kernel
+from svmqp.kernels.function import as_kernel
 from svmqp.kernels.spectrum import symmetric
 
 LARGEST_CLIPPED = 10_000
@@ -21,6 +22,8 @@ class Precomputed(Kernel):
     """
 
     psd: bool = False
+
+    by_row: ClassVar[bool] = True
 
     @property
     def precomputed(self) -> bool:
@@ -60,6 +63,8 @@ class Clipped(Kernel):
     training: Matrix = field(default=None, repr=False, compare=False)  # these three are set by fitted()
     vectors: Matrix = field(default=None, repr=False, compare=False)
     values: Matrix = field(default=None, repr=False, compare=False)
+
+    by_row: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kernel", as_kernel(self.kernel))

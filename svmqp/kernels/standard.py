@@ -1,11 +1,11 @@
-"""The kernels of the papers."""
+"""The kernels that are functions of x·z."""
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +15,6 @@ from svmqp.arrays import (
     Matrix,
     as_matrix,
     dense,
-    distinct_rows,
     require_number,
     shifted,
     squared_norms,
@@ -28,7 +27,7 @@ from svmqp.kernels.base import Columns, Kernel
 
 def inner_products(B: Matrix) -> Columns:
     """A ↦ ABᵀ. Products with a dense factor are the fastest, so a small sparse B is written out."""
-    transposed = B.T.tocsr() if sp.issparse(B) and B.shape[0] * B.shape[1] > 2**22 else dense(B).T
+    transposed = B.T.tocsr() if sp.issparse(B) and B.shape[0] * B.shape[1] > 2**22 else np.ascontiguousarray(dense(B).T)
     return lambda A: dense(A @ transposed)
 
 
@@ -135,78 +134,3 @@ class Sigmoid(DotProduct):
         products *= float(self.gamma)
         products += float(self.coef0)
         return np.tanh(products, out=products)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RBF(Kernel):
-    """K(x, z) = exp(−γ‖x − z‖²), with γ = 1/(2σ²). With neither, γ is scikit-learn's "scale"."""
-
-    gamma: float | None = None
-    sigma: float | None = None
-
-    nonnegative: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        if self.gamma is not None and self.sigma is not None:
-            raise InputError("Both gamma and sigma were given. Give one: gamma = 1/(2 sigma²).")
-        for name, value in (("gamma", self.gamma), ("sigma", self.sigma)):
-            if value is not None:
-                require_number(name, value, above=0)
-
-    def fitted(self, X: Matrix, weight: Array) -> Self:
-        if self.gamma is not None:
-            return self
-        gamma = scale_gamma(X, weight) if self.sigma is None else 0.5 / self.sigma / self.sigma
-        return replace(self, gamma=gamma, sigma=None)
-
-    def against(self, B: Matrix) -> Columns:
-        assert self.gamma is not None, "fitted() settles gamma"
-        gamma, origin = float(self.gamma), typical_point(B)
-        centred = shifted(B, origin)
-        size = gamma * squared_norms(centred)
-        # −γ‖a − b‖² = 2γ a·b − γ‖a‖² − γ‖b‖² is one matrix product, with two more columns on each side.
-        exponents = inner_products(with_columns(2 * gamma * centred, -np.ones(len(size)), -size))
-
-        def columns(A: Matrix) -> Array:
-            near = shifted(A, origin)
-            own = gamma * squared_norms(near)
-            E = exponents(with_columns(near, own, np.ones(len(own))))
-            _mend_cancellation(E, A, B, gamma, own, size)
-            return np.exp(E, out=E)
-
-        return columns
-
-    def diagonal(self, X: Matrix) -> Array:
-        return np.ones(X.shape[0])
-
-    @property
-    def semidefinite(self) -> bool:
-        return True
-
-    def dependencies(self, X: Matrix) -> Matrix:
-        """Distinct points have independent images, however close to singular rounding makes their Gram matrix."""
-        return distinct_rows(X)
-
-
-def scale_gamma(X: Matrix, weight: Array) -> float:
-    """1 / (features × the weighted variance of all entries)."""
-    share, width = weight / weight.sum(), X.shape[1]
-    mean = (share @ X).sum() / width
-    if sp.issparse(X):
-        deviations = sp.csr_array((X.data - mean, X.indices, X.indptr), shape=X.shape)
-        spread = share @ (squared_norms(deviations) + (width - np.diff(X.indptr)) * mean**2)
-    else:
-        spread = share @ squared_norms(X - mean)
-    return float(1 / spread) if spread > 1e-28 * mean**2 else 1.0
-
-
-def _mend_cancellation(E: Array, A: Matrix, B: Matrix, gamma: float, size_a: Array, size_b: Array) -> None:
-    """The product loses digits for two points close to each other and far from the origin: subtract those."""
-    far_a, far_b = np.flatnonzero(size_a > 16), np.flatnonzero(size_b > 16)
-    if not (far_a.size and far_b.size):
-        return
-    doubt = 1e-14 * (size_a.max() + size_b.max())
-    i, j = np.nonzero(E[np.ix_(far_a, far_b)] > -40 - doubt)  # the others have K < 1e-17 anyway
-    for part in np.array_split(np.arange(len(i)), len(i) // 4096 + 1):
-        a, b = far_a[i[part]], far_b[j[part]]
-        E[a, b] = -gamma * squared_norms(A[a] - B[b])

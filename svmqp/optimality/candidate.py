@@ -157,4 +157,5 @@ class Candidate:
 
     @property
     def objective_rounding(self) -> float:
-        return float(abs(self.u) @ self.rounding + np.sqrt(abs(self.product.norm2)) * self.product.w_rounding)
+        in_w = self.product.w_rounding
+        return float(abs(self.u) @ self.rounding + (np.sqrt(abs(self.product.norm2)) + in_w) * in_w)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from svmqp.arrays import Array, Matrix, as_vector, column_names, padded, shifted
 from svmqp.data import as_points
 from svmqp.errors import InputError
 from svmqp.kernels import Kernel
+from svmqp.kernels.base import Rows
 from svmqp.kernels.expansion import expand
 from svmqp.optimality.candidate import Candidate
 from svmqp.scaling import Scaling
@@ -64,7 +66,8 @@ class Model:
         if self.origin is not None:
             points = shifted(points, self.origin)
         if self.beta is not None:
-            f = expand(self.kernel, points, self.kept, self.beta)[0] + self.offset
+            columns = partial(self._columns, points)
+            f = expand(self.kernel, columns, points.shape[0], self.beta, abs(self.beta))[0] + self.offset
         else:
             f = self.kernel.feature_map(points) @ self.w + self.offset
         if self.radial:
@@ -73,6 +76,9 @@ class Model:
         elif diagonal is not None:
             raise InputError("diagonal= is only for a sphere with a precomputed kernel. Leave it out.")
         return np.where(abs(f) > self.zero, f, 0.0)
+
+    def _columns(self, points: Matrix, part: slice) -> Rows:
+        return self.kernel.between(points, self.kept[part])
 
     def predict(self, X: Any, diagonal: Any = None) -> Array:
         f = self.decision_function(X, diagonal)

@@ -16,8 +16,8 @@ class Round:
     dual: float
     seconds: float
     n_support: int
-    loo: float | None  # for a classifier, the predicted leave-one-out error rate: Joachims's bound
-    previous: "Round | None" = field(repr=False)
+    loo: float | None = None  # for a classifier, the predicted leave-one-out error rate: Joachims's bound
+    previous: "Round | None" = field(default=None, repr=False)
 
     @property
     def gap(self) -> float:

@@ -45,10 +45,10 @@ class Recorder:
 
     @cached_property
     def _R2(self) -> float:
-        return kernel_range(self.form.data.gram(penalized=self.form.bias == "penalized"))
+        return kernel_range(self.form)
 
     def _predicted_error(self, answer: Candidate) -> float | None:
         data = self.form.data
         if not has_loo_bound(self.form):
             return None
-        return len(suspects(data.y * answer.beta, answer.slack, data, self._R2)) / int(np.count_nonzero(data.weight))
+        return len(suspects(self.form, answer.beta, answer.slack, self._R2)) / int(np.count_nonzero(data.weight))

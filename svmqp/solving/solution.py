@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array, read_only
+from svmqp.arrays import Array
 from svmqp.data import Data
 from svmqp.formatting import Summary, interval, number
 from svmqp.formulations import Formulation
@@ -40,12 +40,14 @@ class Solution(Frozen, Summary):
     objective: float
     multipliers: Mapping[str, Array]  # by the labels of the primal's constraints
     beta: Array
+    support: Array  # the rows with β ≠ 0
     b: float
     b_interval: tuple[float, float]
     w: Array | None
     norm: float  # ‖w‖, in feature space
     radius: float | None = None
-    slack: Array
+    slack: Array | None
+    f: Array  # the decision function on the training points
     kkt: KKTReport
     model: Model
     data: Data | None = None  # None after loading from a file
@@ -62,11 +64,6 @@ class Solution(Frozen, Summary):
     def alpha_star(self) -> Array | None:
         """In regression, the multipliers of the points below the tube."""
         return self.multipliers.get("alpha_star")
-
-    @property
-    def support(self) -> Array:
-        """The rows with β ≠ 0."""
-        return read_only(np.flatnonzero(self.beta))
 
     @property
     def margin(self) -> float:
@@ -120,6 +117,14 @@ class Solution(Frozen, Summary):
         return self.kkt._notes()
 
 
+def verdict(report: KKTReport, limited: bool) -> str:
+    if report.ok:
+        return "optimal"
+    if not report.convex and report.violation <= report.tol:
+        return "stationary"
+    return "stopped" if limited else "inaccurate"
+
+
 def quantities(answer: Candidate) -> dict[str, Any]:
     """The fields of a Solution that follow from the answer itself."""
     form, model = answer.form, Model.of(answer)
@@ -130,6 +135,8 @@ def quantities(answer: Candidate) -> dict[str, Any]:
     return {
         "multipliers": form.multipliers(answer.u),
         "beta": answer.beta + 0.0,
+        "support": np.flatnonzero(answer.beta),
+        "f": answer.decision,
         "b": answer.b,
         "b_interval": answer.b_interval,
         "w": w,

@@ -2,24 +2,27 @@
 
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from svmqp.backends import Backend, Claim
 from svmqp.data import Data
 from svmqp.errors import BackendError, InputError, NotCertifiedWarning
 from svmqp.formulations import Formulation
 from svmqp.optimality.checker import judge
-from svmqp.optimality.report import Finding, KKTReport
+from svmqp.optimality.report import Finding
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.optimality.witness import refute_separability
 from svmqp.solving.plan import plan
 from svmqp.solving.progress import Round
 from svmqp.solving.recorder import Recorder
 from svmqp.solving.settings import Settings
-from svmqp.solving.solution import Solution, quantities
-from svmqp.solving.whole import solve_whole
+from svmqp.solving.solution import Solution, quantities, verdict
+from svmqp.solving.stated import backends_for, solve_stated
+from svmqp.solving.whole import Attempt, solve_whole
 from svmqp.solving.working_set import solve_by_blocks
 
 
@@ -78,18 +81,31 @@ def data_for(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:
 def solve_data(svm: Formulation, data: Data, settings: Settings) -> Solution:
     """`solve` for data that are already checked. It does not warn."""
     form = svm.standard_form(data)
-    assert form is not None
+    if form is None:
+        return _best(
+            _until_certified(solve_stated(svm, data, solver, settings) for solver in backends_for(svm, data, settings))
+        )
+    return _best(_until_certified(_attempts(svm, form, settings)))
+
+
+def _until_certified(attempts: Iterable[Solution | Claim]) -> list[Solution | Claim]:
+    tried = []
+    for outcome in attempts:
+        tried.append(outcome)
+        if isinstance(outcome, Solution) and outcome.status != "inaccurate":
+            break
+    return tried
+
+
+def _attempts(svm: Formulation, form: StandardForm, settings: Settings) -> Iterator[Solution | Claim]:
+    """After each that fails, it asks whether the problem itself is to blame."""
     steps = plan(form, settings)
     if settings.solver != "smo":  # asked for by name, SMO may look for a stationary point of a non-convex problem
         _ = form.gram.negativity
-    tried: list[Solution | Claim] = []
     for solver, method in steps:
-        tried.append(outcome := _attempt(svm, form, solver, method, settings))
-        if isinstance(outcome, Solution) and outcome.status != "inaccurate":
-            break
-        _ = form.gram.negativity  # if it found none, this is why
+        yield (outcome := _attempt(svm, form, solver, method, settings))
+        _ = form.gram.negativity
         refute_separability(form, form.signed(outcome.beta) if isinstance(outcome, Solution) else None)
-    return _best(tried)
 
 
 def _attempt(
@@ -98,9 +114,13 @@ def _attempt(
     record = Recorder(form, settings)
     whole = method == "whole"
     attempt = solve_whole(svm, form, solver, settings) if whole else solve_by_blocks(form, solver, settings, record)
+    return attempt.claim if attempt.answer is None else certify(svm, attempt, method, settings, record)
+
+
+def certify(svm: Formulation, attempt: Attempt, method: str, settings: Settings, record: Recorder) -> Solution:
+    """Put the checker's verdict on an answer."""
     claim, answer = attempt.claim, attempt.answer
-    if answer is None:
-        return claim
+    assert answer is not None
     if not record.rounds:
         record(answer)
     report = judge(answer, settings.gap_tol)
@@ -119,14 +139,6 @@ def _attempt(
         bounds=record.bounds(answer, report.convex),
         **quantities(answer),
     )
-
-
-def verdict(report: KKTReport, limited: bool) -> str:
-    if report.ok:
-        return "optimal"
-    if not report.convex and report.violation <= report.tol:
-        return "stationary"
-    return "stopped" if limited else "inaccurate"
 
 
 def _best(tried: list[Solution | Claim]) -> Solution:
@@ -158,4 +170,5 @@ def warn_unless_certified(solution: Solution) -> None:
         }
         reason = solution.kkt.findings[0].message if solution.kkt.findings else ""
         message = f"The answer is not certified ({solution.status}). {reason} {advice[solution.status]}"
+        message = message.removesuffix(advice["inaccurate"]) if np.isnan(solution.kkt.dual_objective) else message
         warnings.warn(message, NotCertifiedWarning, stacklevel=3)

@@ -17,7 +17,7 @@ from svmqp.arrays import Array, read_only
 from svmqp.data import Data
 from svmqp.errors import IndefiniteKernelError, InputError
 from svmqp.formulations import Formulation
-from svmqp.kernels import Kernel, Linear, Polynomial, Precomputed
+from svmqp.kernels import Constant, Kernel, Linear, Polynomial, Precomputed, ProductKernel, SumKernel
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.exact.algebra import Elimination, Integers, NotSemidefinite, finite
 from svmqp.solving.solve import data_for
@@ -29,6 +29,9 @@ KERNELS: dict[type, Callable[[Any, Array], Array]] = {
     Linear: lambda kernel, X: Integers.of(X).times(X.T),
     Polynomial: lambda k, X: (fraction(k.gamma) * gram_matrix(Linear(), X) + fraction(k.coef0)) ** int(k.degree),
     Precomputed: lambda kernel, X: X,
+    Constant: lambda kernel, X: np.full((len(X), len(X)), fraction(kernel.value)),
+    SumKernel: lambda kernel, X: gram_matrix(kernel.left, X) + gram_matrix(kernel.right, X),
+    ProductKernel: lambda kernel, X: gram_matrix(kernel.left, X) * gram_matrix(kernel.right, X),
 }
 
 
@@ -36,7 +39,7 @@ def gram_matrix(kernel: Kernel, X: Array) -> Array:
     if type(kernel) not in KERNELS:
         raise InputError(
             f"The kernel {kernel.describe()} has no exact values in fractions. "
-            f"Use one of {', '.join(kind.__name__ for kind in KERNELS)}, or solve() for an answer in floats."
+            "Use Linear, Polynomial or Precomputed, or solve() for an answer in floats."
         )
     return KERNELS[type(kernel)](kernel, X)
 

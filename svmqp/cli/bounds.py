@@ -1,0 +1,25 @@
+from typing import Annotated
+
+from typer import Option
+
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.cli.output import Outcome
+
+
+def bounds(
+    source: DataOptions,
+    model: ModelOptions,
+    loo: Annotated[bool, Option("--loo", help="Also count the true leave-one-out errors.")] = False,
+    delta: Annotated[float, Option(help="The chance that the VC bound may fail.")] = 0.05,
+) -> Outcome:
+    """Bound a classifier's error on new data."""
+    import svmqp
+    from svmqp.cli.problem import load_problem
+
+    problem = load_problem(source, model)
+    s = svmqp.solve(problem.svm, problem.X, problem.y)
+    found = svmqp.generalization(s, delta)
+    if not loo:
+        return Outcome(vars(found), [found])
+    counted = svmqp.leave_one_out(s)
+    return Outcome(vars(found) | {"loo_errors": counted.errors, "wrong": counted.wrong}, [found, counted])

@@ -1,0 +1,20 @@
+from typing import Annotated
+
+from typer import Option
+
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.cli.output import Outcome
+
+
+def cluster(
+    source: DataOptions,
+    gamma: Annotated[list[float] | None, Option(help="A kernel width. May be repeated. [default: a sequence]")] = None,
+    nu: Annotated[float | None, Option(help="The share of points that may fall outside. [default: none]")] = None,
+) -> Outcome:
+    """Cluster by the kernel sphere, at a sequence of widths. --json has the labels."""
+    import svmqp
+    from svmqp.cli.problem import load_problem
+
+    found = svmqp.cluster(load_problem(source, ModelOptions(model="sphere")).X, gamma or None, nu)
+    record = {"levels": found.table.to_dict("records"), "labels": found.labels}
+    return Outcome(record, [found], all(s.status == "optimal" for s in found.solutions))

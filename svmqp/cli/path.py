@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from typer import Option
+
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.cli.output import Outcome
+
+
+def path(
+    source: DataOptions,
+    model: ModelOptions,
+    low: Annotated[float, Option(help="The smallest C.")] = 0.01,
+    high: Annotated[float, Option(help="The largest C.")] = 100,
+) -> Outcome:
+    """Follow the soft margin over a range of C."""
+    from dataclasses import replace
+
+    import svmqp
+    from svmqp.cli.problem import load_problem
+
+    if model.C is not None:
+        raise svmqp.InputError("The path covers a range of C. Give --low and --high in place of -C.")
+    problem = load_problem(source, replace(model, model=model.model or "soft"))
+    found = svmqp.path(problem.svm, problem.X, problem.y, (low, high))  # type: ignore[arg-type]
+    record = {"breakpoints": found.breakpoints, "events": found.events.to_dict("records")}
+    return Outcome(record, [found], all(found.at(C).status == "optimal" for C in (low, high)))

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from typer import Option
+
+from svmqp.cli.options import DataOptions, ModelOptions, Save, Test
+from svmqp.cli.output import Outcome
+
+
+def reduce(
+    source: DataOptions,
+    model: ModelOptions,
+    centres: Annotated[int, Option(help="How many cluster centres to train on.")] = 100,
+    seed: Annotated[int, Option(min=0, help="Starts k-means.")] = 0,
+    test: Test = None,
+    save: Save = None,
+) -> Outcome:
+    """Train a smaller classifier on cluster centres."""
+    from dataclasses import replace
+
+    import svmqp
+    from svmqp.cli.problem import load_problem
+    from svmqp.cli.scoring import scores
+    from svmqp.cli.source import in_file_terms
+
+    problem = load_problem(source, model, test=test)
+    found = svmqp.reduce_data(problem.svm, problem.X, problem.y, centres, seed=seed)
+    both = [replace(s, model=in_file_terms(s.model, problem)) for s in (found.reduced, found.full)]
+    if test is not None:
+        accuracy = [scores(s.model, problem)[0]["test"].get("accuracy") for s in both]
+        found = replace(found, table=found.table.assign(accuracy=accuracy), tested=True)
+    if save is not None:
+        svmqp.save(both[0], save)
+    return Outcome(found.table.to_dict("index"), [found], all(s.status == "optimal" for s in both))

@@ -1,0 +1,125 @@
+"""The Gaussian kernel, by matrix products that stay accurate far from the origin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp.arrays import (
+    Array,
+    Matrix,
+    distinct_rows,
+    require_number,
+    shifted,
+    squared_norms,
+    typical_point,
+    with_columns,
+)
+from svmqp.errors import InputError
+from svmqp.kernels.base import Columns, Kernel, Rows
+from svmqp.kernels.standard import inner_products
+
+
+@dataclass(frozen=True, kw_only=True)
+class RBF(Kernel):
+    """K(x, z) = exp(−γ‖x − z‖²), with γ = 1/(2σ²). With neither, γ is scikit-learn's "scale"."""
+
+    gamma: float | None = None
+    sigma: float | None = None
+
+    nonnegative: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.gamma is not None and self.sigma is not None:
+            raise InputError("Both gamma and sigma were given. Give one: gamma = 1/(2 sigma²).")
+        for name, value in (("gamma", self.gamma), ("sigma", self.sigma)):
+            if value is not None:
+                require_number(name, value, above=0)
+
+    def fitted(self, X: Matrix, weight: Array) -> Self:
+        if self.gamma is not None:
+            return self
+        gamma = scale_gamma(X, weight) if self.sigma is None else 0.5 / self.sigma / self.sigma
+        return replace(self, gamma=gamma, sigma=None)
+
+    def against(self, B: Matrix) -> Columns:
+        origin = typical_point(B)
+        columns = self._lifted(B, origin).columns()
+        return lambda A: columns(self._lifted(A, origin))
+
+    def among(self, X: Matrix) -> Callable[[Array], Rows]:
+        lifted = self._lifted(X, typical_point(X))
+
+        def choose(chosen: Array) -> Rows:
+            columns = lifted[chosen].columns()
+            return lambda rows: columns(lifted[rows])
+
+        return choose
+
+    def _lifted(self, X: Matrix, origin: Array) -> "_Lifted":
+        assert self.gamma is not None, "fitted() settles gamma"
+        centred = shifted(X, origin)
+        size = float(self.gamma) * squared_norms(centred)
+        return _Lifted(float(self.gamma), X, with_columns(centred, size, np.ones(len(size))), size)
+
+    def diagonal(self, X: Matrix) -> Array:
+        return np.ones(X.shape[0])
+
+    @property
+    def semidefinite(self) -> bool:
+        return True
+
+    def dependencies(self, X: Matrix) -> Matrix:
+        """Distinct points have independent images, however close to singular rounding makes their Gram matrix."""
+        return distinct_rows(X)
+
+
+def scale_gamma(X: Matrix, weight: Array) -> float:
+    """1 / (features × the weighted variance of all entries)."""
+    share, width = weight / weight.sum(), X.shape[1]
+    mean = (share @ X).sum() / width
+    if sp.issparse(X):
+        deviations = sp.csr_array((X.data - mean, X.indices, X.indptr), shape=X.shape)
+        spread = share @ (squared_norms(deviations) + (width - np.diff(X.indptr)) * mean**2)
+    else:
+        spread = share @ squared_norms(X - mean)
+    return float(1 / spread) if spread > 1e-28 * mean**2 else 1.0
+
+
+@dataclass(frozen=True)
+class _Lifted:
+    """Points as (x, γ‖x‖², 1), measured from a centre. −γ‖a − b‖² is then the product with (2γb, −1, −γ‖b‖²)."""
+
+    gamma: float
+    original: Matrix
+    points: Matrix
+    size: Array
+
+    def __getitem__(self, rows: slice | Array) -> "_Lifted":
+        return _Lifted(self.gamma, self.original[rows], self.points[rows], self.size[rows])
+
+    def columns(self) -> Callable[["_Lifted"], Array]:
+        exponents = inner_products(
+            with_columns(2 * self.gamma * self.points[:, :-2], -np.ones(len(self.size)), -self.size)
+        )
+
+        def values(other: _Lifted) -> Array:
+            E = exponents(other.points)
+            _mend_cancellation(E, other, self)
+            return np.exp(E, out=E)
+
+        return values
+
+
+def _mend_cancellation(E: Array, A: _Lifted, B: _Lifted) -> None:
+    """The product loses digits for two points close to each other and far from the centre: subtract those."""
+    far_a, far_b = np.flatnonzero(A.size > 16), np.flatnonzero(B.size > 16)
+    if not (far_a.size and far_b.size):
+        return
+    doubt = 1e-14 * (A.size.max() + B.size.max())
+    i, j = np.nonzero(E[np.ix_(far_a, far_b)] > -40 - doubt)  # the others have K < 1e-17 anyway
+    for part in np.array_split(np.arange(len(i)), len(i) // 4096 + 1):
+        a, b = far_a[i[part]], far_b[j[part]]
+        E[a, b] = -A.gamma * squared_norms(A.original[a] - B.original[b])

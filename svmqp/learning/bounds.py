@@ -1,0 +1,174 @@
+"""How well will it generalize? What can be said from the training data alone."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import Array, require_number
+from svmqp.errors import InputError
+from svmqp.formatting import Summary, number
+from svmqp.formulations import Formulation, Sphere
+from svmqp.optimality.leave_one_out import has_loo_bound, kernel_range, suspects
+from svmqp.optimality.standard_form import StandardForm
+from svmqp.solving.settings import Settings
+from svmqp.solving.solution import Solution
+from svmqp.solving.solve import solve, solve_data
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Generalization(Summary):
+    """Three bounds on the count of leave-one-out errors, and the VC bound on the true error rate.
+
+    A left-out point counts as an error if it is wrong at every optimal b. Joachims's bound and the radius-margin bound
+    are proved for `stable` solutions: those with a multiplier strictly inside its bounds.
+    """
+
+    n: int
+    stable: bool
+    loo_bound: int
+    support_vector_bound: int
+    radius_margin_bound: float
+    radius: float  # of the smallest sphere around the points, in feature space
+    vc_dimension: int
+    margin_errors: int
+    vc_bound: float
+    delta: float
+
+    def _headline(self) -> str:
+        return f"Bounds from {self.n:,} points. The solution is {'stable' if self.stable else 'not stable'}."
+
+    def _facts(self) -> dict[str, str]:
+        def errors(count: float) -> str:
+            return f"at most {number(count, 4)} leave-one-out errors ({count / self.n:.1%})"
+
+        return {
+            "Joachims": errors(self.loo_bound),
+            "support vectors": errors(self.support_vector_bound),
+            "radius-margin": f"{errors(self.radius_margin_bound)}, with R = {number(self.radius, 4)}",
+            "VC": f"true error at most {self.vc_bound:.1%} with probability {1 - self.delta:g}, from dimension "
+            f"{self.vc_dimension:,} and {self.margin_errors:,} points inside the margin",
+        }
+
+    def _notes(self) -> Iterable[str]:
+        if not self.stable:
+            yield "Every multiplier is at a bound, so only the support-vector and VC bounds are proved."
+
+
+def loo_bound(s: Solution) -> int:
+    """Joachims's bound on the leave-one-out errors: the number of points with 2αR² + ξ ≥ 1."""
+    form = margin_form(s)
+    return len(suspects(form, s.beta, np.asarray(s.slack), kernel_range(form)))
+
+
+def generalization(s: Solution, delta: float = 0.05) -> Generalization:
+    """All the bounds for a hard or soft margin. The VC bound holds with probability 1 − `delta`."""
+    form = margin_form(s)
+    data, live, slack = form.data, form.live, np.asarray(s.slack)
+    everything = replace(data, task="novelty", classes=None, y=np.ones(data.n), weight=1.0 * live)
+    radius = solve_data(Sphere(C=1, kernel=data.kernel), everything, Settings()).radius or 0.0
+    # Leaving a point out moves f by at most α times the squared diameter; with no free bias, times K(x, x).
+    diameter2 = 4 * radius**2 if form.totals else form.gram.diagonal[live].max()
+    alpha, curved = abs(s.beta), form.diagonal > 0
+    reach = (diameter2 + 2 * form.diagonal[live].max()) * alpha.sum() + slack[live & ~curved].sum()
+    n, errors = int(live.sum()), int(np.count_nonzero(slack[live]))
+    features = data.X.shape[1] if data.kernel.linear else np.inf
+    dimension = int(min(math.ceil((radius * s.norm) ** 2 - 1e-9), features)) + 1
+    return Generalization(
+        n=n,
+        stable=is_stable(form, s),
+        loo_bound=loo_bound(s),
+        support_vector_bound=len(s.support),
+        radius_margin_bound=float(reach),
+        radius=radius,
+        vc_dimension=dimension,
+        margin_errors=errors,
+        vc_bound=vc_bound(errors, n, dimension, delta),
+        delta=delta,
+    )
+
+
+def vc_bound(errors: int, n: int, dimension: int, delta: float = 0.05) -> float:
+    """Vapnik's bound on the true error rate. It replaces Burbidge and Buxton's (3), which is false as printed."""
+    require_number("errors", errors, least=0)
+    for name, value in (("n", n), ("dimension", dimension), ("delta", delta)):
+        require_number(name, value, above=0)
+    if delta >= 1:
+        raise InputError(f"delta is the chance that the bound fails, so it must be below 1, not {delta!r}.")
+    d = min(dimension, n)  # the bound is above 1 by then, and says nothing
+    return errors / n + math.sqrt((d * (math.log(2 * n / d) + 1) + math.log(4 / delta)) / n)
+
+
+def structural_risk(svm: Formulation, X: Any, y: Any, kernels: Sequence[Any], delta: float = 0.05) -> pd.DataFrame:
+    """Structural risk minimization: a row a kernel, sorted by the VC bound, so that the first row is the choice."""
+    if not kernels:
+        raise InputError("kernels is empty. Give a sequence such as polynomials of rising degree.")
+    rows = []
+    for kernel in kernels:
+        s = solve(replace(svm, kernel=kernel), X, y)
+        found = vars(generalization(s, delta / len(kernels)))  # so that all the bounds hold at once
+        rows.append({"kernel": kernel} | {name: found[name] for name in ("margin_errors", "vc_dimension", "vc_bound")})
+    return pd.DataFrame(rows).sort_values(["vc_bound", "vc_dimension"], kind="stable")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut(Summary):
+    """The rows that are `wrong` when left out, with b at the middle of its interval, and those wrong at every b."""
+
+    n: int
+    wrong: Array
+    wrong_at_every_b: Array
+    solves: int
+
+    @property
+    def errors(self) -> int:
+        return len(self.wrong)
+
+    def _headline(self) -> str:
+        return f"{self.errors:,} of {self.n:,} points ({self.errors / self.n:.1%}) are wrong when left out."
+
+    def _facts(self) -> dict[str, str]:
+        return {"wrong at every optimal b": f"{len(self.wrong_at_every_b):,}", "solved again": f"{self.solves:,} times"}
+
+
+def leave_one_out(s: Solution) -> LeaveOneOut:
+    """The true leave-one-out error. It solves again, starting from `s`, only where the outcome is open."""
+    form = margin_form(s)
+    data, slack = form.data, np.asarray(s.slack)
+    alone = np.array([np.count_nonzero(form.live & (data.y == y)) == 1 for y in (-1, 1)])[(data.y > 0).astype(int)]
+    certain = form.live & ((slack > 1 + 1e-9) | alone)  # leaving a point out never helps it
+    doubtful = np.flatnonzero(form.live)
+    if not form.totals or np.isinf((form.upper - form.lower)[form.live]).all():  # b is never an interval
+        doubtful = suspects(form, s.beta, slack, kernel_range(form))
+    elif is_stable(form, s):
+        doubtful = s.support
+    doubtful = doubtful[~certain[doubtful]]
+    wrong, always = certain.copy(), certain.copy()
+    with form.gram.caching():
+        for i in doubtful:
+            rest = replace(data, weight=np.where(np.arange(data.n) == i, 0, data.weight))
+            left = solve_data(s.formulation, rest, Settings(start=s))
+            if left.status != "optimal":
+                raise InputError(f"Without row {i} the problem cannot be certified. Scale the features, or lower C.")
+            f = left.f[i] + np.array([left.b, *left.b_interval]) - left.b
+            mistaken = (f > left.model.zero) != (data.y[i] > 0)
+            wrong[i], always[i] = mistaken[0], mistaken.all()
+    return LeaveOneOut(int(form.live.sum()), np.flatnonzero(wrong), np.flatnonzero(always), len(doubtful))
+
+
+def is_stable(form: StandardForm, s: Solution) -> bool:
+    return not form.totals or bool(((form.lower < s.beta) & (s.beta < form.upper)).any())
+
+
+def margin_form(s: Solution) -> StandardForm:
+    if not isinstance(s, Solution) or s.data is None:
+        raise InputError("This needs one Solution from solve, with its training data. A loaded one has none.")
+    form = s.formulation.standard_form(s.data)
+    if form is None or not has_loo_bound(form):
+        raise InputError(f"These bounds are for HardMargin and SoftMargin, not {type(s.formulation).__name__}.")
+    if s.status != "optimal":
+        raise InputError(f"These bounds hold at the optimum, and this solution is {s.status}. Solve it to the end.")
+    return form

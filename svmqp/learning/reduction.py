@@ -1,0 +1,80 @@
+"""A smaller model from fewer points: Burbidge and Buxton's "Practical Considerations"."""
+
+import time
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import distinct_rows
+from svmqp.errors import InputError
+from svmqp.formatting import Summary
+from svmqp.formulations import Formulation
+from svmqp.learning.multiclass import many_classes, solve_multiclass
+from svmqp.solving.solve import solve
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction(Summary):
+    """The `reduced` solution beside the `full` one. `table` has their sizes, accuracies and times."""
+
+    reduced: Any
+    full: Any
+    table: pd.DataFrame
+    tested: bool
+
+    def _headline(self) -> str:
+        return (
+            f"Cluster centres against all the points, with accuracy on the {'test' if self.tested else 'training'} data"
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return self.table
+
+
+def reduce_data(
+    svm: Formulation, X: Any, y: Any, centres: int = 100, *, test: Any = None, sample_weight: Any = None, seed: int = 0
+) -> Reduction:
+    """Train a classifier on k-means centres of each class, each weighted by the points that it stands for.
+
+    `centres` are shared among the classes by their sizes. Accuracy is on `test`, a pair (X, y), if that is given.
+    """
+    from sklearn.cluster import KMeans
+
+    if not isinstance(centres, Integral) or centres < 2:
+        raise InputError(f"centres must be a whole number of at least 2, not {centres!r}.")
+    data = many_classes(svm, X, y, sample_weight)
+    if data.kernel.precomputed:
+        raise InputError(
+            "Cluster centres are new points, and a precomputed kernel has no values for them. Give features."
+        )
+    # The class weights are in the weights by now, and γ stays what all the data gave.
+    svm = replace(svm, kernel=data.kernel, **{"class_weight": None} if hasattr(svm, "class_weight") else {})
+    classes, started, parts = np.asarray(data.classes), time.perf_counter(), []
+    for k, label in enumerate(classes):
+        rows = np.flatnonzero((data.y == k) & (data.weight > 0))
+        count = min(max(1, round(centres * len(rows) / data.n)), distinct_rows(data.X[rows]).shape[1])
+        points = data.X[rows]
+        if not isinstance(points, np.ndarray):
+            points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
+        means = KMeans(count, random_state=seed).fit(points, sample_weight=data.weight[rows])
+        parts.append((means.cluster_centers_, [label] * count, np.bincount(means.labels_, data.weight[rows], count)))
+
+    new, truth = (X, y) if test is None else test
+    fit: Any = solve_multiclass if len(classes) > 2 else solve
+    solutions, rows = {}, {}
+    training = {"reduced": tuple(map(np.concatenate, zip(*parts, strict=True))), "full": (data.X, y, data.weight)}
+    for name, (points, labels, weight) in training.items():
+        s = fit(svm, points, labels, sample_weight=weight)
+        seconds, solutions[name] = (
+            time.perf_counter() - started,
+            replace(s, model=replace(s.model, columns=data.columns)),
+        )
+        accuracy = np.mean(solutions[name].predict(new) == np.ravel(truth))
+        rows[name], started = (points.shape[0], len(s.support), accuracy, seconds, s.status), time.perf_counter()
+    table = pd.DataFrame.from_dict(
+        rows, orient="index", columns=["points", "n_support", "accuracy", "seconds", "status"]
+    )
+    return Reduction(solutions["reduced"], solutions["full"], table, test is not None)

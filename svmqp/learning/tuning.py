@@ -1,0 +1,190 @@
+"""Choosing C, the kernel's parameters and ε, on the training data alone."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+
+from svmqp.arrays import Array, as_vector, column_names, require_choice
+from svmqp.data import as_labels, as_points, as_weights
+from svmqp.errors import BackendError, InputError, NotCertifiedWarning, NotSeparableError
+from svmqp.formatting import Summary, number
+from svmqp.formulations import Formulation
+from svmqp.learning.bounds import generalization, loo_bound
+from svmqp.learning.grid import default_grid, settings_of, with_parameters
+from svmqp.learning.multiclass import solve_multiclass
+from svmqp.scaling import Scaling
+from svmqp.solving.solve import require_formulation, solve
+
+BOUNDS: dict[str, Callable[[Any], float]] = {
+    "loo-bound": lambda s: loo_bound(s) / len(s.beta),
+    "radius-margin": lambda s: generalization(s).radius_margin_bound / len(s.beta),
+    "vc": lambda s: generalization(s).vc_bound,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning(Summary):
+    """`best` is the chosen formulation, and `solution` its fit to all the data, which applies the scaling itself.
+
+    `table` has a row a setting: its `error` (a rate, a root mean square, or the bound), and whether all its solves were
+    `certified`. A tie goes to the earlier row, which in the default grid is the simpler model.
+    """
+
+    best: Formulation
+    parameters: dict[str, Any]
+    error: float
+    measure: str
+    table: pd.DataFrame
+    solution: Any
+
+    def _headline(self) -> str:
+        return f"Best of {len(self.table)} settings: {self.best.describe()}"
+
+    def _facts(self) -> dict[str, str]:
+        return {self.measure: number(self.error, 4)}
+
+    def _table(self) -> pd.DataFrame:
+        """The grid, with the first parameter down the side."""
+        first, *others = self.parameters
+        if not others:
+            return self.table.set_index(first)[["error"]]
+        grid = self.table.pivot(index=[first, *others[1:]], columns=others[0], values="error")
+        return grid.rename(columns=lambda value: number(value, 3), index=lambda value: number(value, 3))
+
+    def _notes(self) -> Iterable[str]:
+        for name, value in self.parameters.items():
+            if self.table[name].nunique() > 2 and value in (self.table[name].min(), self.table[name].max()):
+                yield f"{name} is at the edge of the grid. A wider one may do better."
+        if failed := int((~self.table["certified"]).sum()):
+            yield f"{failed} settings had no certified answer, and were not chosen."
+
+
+def tune(
+    svm: Formulation,
+    X: Any,
+    y: Any,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    *,
+    by: str = "cv",
+    folds: int | None = None,
+    scale: str | None = None,
+    scheme: str | None = None,
+    sample_weight: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    callback: Callable[[int, int], Any] | None = None,
+) -> Tuning:
+    """Try every combination in `grid`, whose keys are parameters of the formulation or of its kernel.
+
+    `by` is "cv" (5 `folds` unless given), or for classifiers a bound: "loo-bound", "radius-margin" or "vc". `scale`
+    ("standard" or "range") is fitted inside each fold. Jobs go through joblib; `callback(done, total)` follows them.
+    """
+    require_formulation(svm)
+    require_choice("by", by, ("cv", *BOUNDS))
+    if svm.task == "novelty":
+        raise InputError("Novelty detection has no targets to tune against. Choose ν as the share of outliers.")
+    if by != "cv" and folds is not None:
+        raise InputError("A bound needs no folds. Leave them out, or use by='cv'.")
+    points = as_points(X)
+    n = points.shape[0]
+    classes, places = as_labels(y, n) if svm.task == "classification" else (None, as_vector(y, "y", n))
+    many = classes is not None and len(classes) > 2
+    if scheme is not None and not many:
+        raise InputError("scheme is for more than two classes. Leave it out.")
+    weight = None if sample_weight is None else as_weights(sample_weight, n)
+    work = _Work(
+        svm,
+        points,
+        places if classes is None else classes[places],
+        weight,
+        scale,
+        by,
+        (scheme or "ovr") if many else None,
+    )
+    if grid is None:
+        grid = default_grid(svm, points if scale is None else Scaling.fit(points, scale)(points), places)
+    settings = settings_of(svm, grid)
+    splits = _splits(places, classes, 5 if folds is None else folds, seed) if by == "cv" else [(np.arange(n),) * 2]
+
+    jobs, errors = [delayed(work.error)(setting, *split) for setting in settings for split in splits], []
+    with Parallel(n_jobs=n_jobs) as parallel:  # in batches, since not every backend can report as it goes
+        for start in range(0, len(jobs), size := 10 * effective_n_jobs(n_jobs)):
+            errors += parallel(jobs[start : start + size])
+            if callback is not None:
+                callback(len(errors), len(jobs))
+    shares = [len(test) if weight is None else weight[test].sum() for _, test in splits]
+    mean = np.average(np.reshape(errors, (len(settings), -1)), axis=1, weights=shares)
+    mean = np.sqrt(mean) if classes is None else mean
+    if np.isnan(mean).all():
+        work.fit(settings[0], np.arange(n))  # raises the cause, if there is one
+        raise InputError("No setting had a certified answer. Scale the features, or try smaller values of C.")
+    k = int(np.nanargmin(mean.round(12)))
+    measure = by if by != "cv" else f"cross-validated {'root mean square error' if classes is None else 'error rate'}"
+    table, solution = (
+        pd.DataFrame(settings).assign(error=mean, certified=~np.isnan(mean)),
+        work.fit(settings[k], np.arange(n)),
+    )
+    solution = replace(solution, model=replace(solution.model, columns=column_names(X)))
+    return Tuning(with_parameters(svm, settings[k]), settings[k], float(mean[k]), measure, table, solution)
+
+
+@dataclass(frozen=True)
+class _Work:
+    svm: Formulation
+    X: Any
+    y: Array
+    weight: Array | None
+    scale: str | None
+    by: str
+    scheme: str | None
+
+    def fit(self, setting: dict[str, Any], rows: Array) -> Any:
+        svm, X = with_parameters(self.svm, setting), self.points(rows, rows)
+        scaling = None if self.scale is None else Scaling.fit(X, self.scale)
+        given: dict[str, Any] = {"sample_weight": None if self.weight is None else self.weight[rows]}
+        X = X if scaling is None else scaling(X)
+        s = (
+            solve_multiclass(svm, X, self.y[rows], self.scheme, **given)
+            if self.scheme
+            else solve(svm, X, self.y[rows], **given)
+        )
+        return replace(s, model=replace(s.model, scaling=scaling))
+
+    def points(self, rows: Array, train: Array) -> Any:
+        return self.X[rows][:, train] if self.svm.kernel.precomputed else self.X[rows]
+
+    def error(self, setting: dict[str, Any], train: Array, test: Array) -> float:
+        """NaN if the answer is not certified."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", NotCertifiedWarning)
+                s = self.fit(setting, train)
+        except (NotSeparableError, BackendError):
+            return np.nan
+        if s.status != "optimal":
+            return np.nan
+        if self.by != "cv":
+            return sum(map(BOUNDS[self.by], getattr(s, "solutions", [s])))
+        predicted, truth = s.predict(self.points(test, train)), self.y[test]
+        losses = (predicted - truth) ** 2 if self.svm.task == "regression" else predicted != truth
+        return float(np.average(losses, weights=None if self.weight is None else self.weight[test] + 1e-300))
+
+
+def _splits(places: Array, classes: Array | None, folds: int, seed: int) -> list[tuple[Array, Array]]:
+    """Shuffled, and then dealt out class by class, so that every fold has its share of each."""
+    if not isinstance(folds, Integral) or not 2 <= folds <= len(places):
+        raise InputError(f"folds must be a whole number from 2 to the {len(places)} points, not {folds!r}.")
+    order = np.random.default_rng(seed).permutation(len(places))
+    if classes is not None:
+        for label in classes[np.bincount(places) < 2].tolist():
+            raise InputError(
+                f"Class {label!r} has one point, so a fold would train without it. Drop it, or use a bound."
+            )
+        order = order[np.argsort(places[order], kind="stable")]
+    return [(np.setdiff1d(order, order[k::folds]), order[k::folds]) for k in range(folds)]

@@ -1,0 +1,182 @@
+"""The soft margin for every C at once.
+
+While no point changes its role, the multipliers are linear in C. At each breakpoint the new direction comes from a
+small quadratic program over the points on the margin, which settles ties and duplicates without special cases.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp.arrays import Array, read_only, require_number
+from svmqp.backends import Claim
+from svmqp.data import Data
+from svmqp.errors import InputError
+from svmqp.formatting import Summary, interval
+from svmqp.formulations import SoftMargin
+from svmqp.optimality.candidate import Candidate
+from svmqp.optimality.checker import ROLES
+from svmqp.optimality.standard_form import StandardForm
+from svmqp.solving.active_set import active_set
+from svmqp.solving.block import Block, offsets_asked
+from svmqp.solving.iterate import Iterate
+from svmqp.solving.polish import polish
+from svmqp.solving.recorder import Recorder
+from svmqp.solving.settings import Settings
+from svmqp.solving.solution import Solution
+from svmqp.solving.solve import certify, data_for, solve_data, warn_unless_certified
+from svmqp.solving.whole import Attempt
+
+MOST_POINTS = 3000
+TIE = 1e-10  # events this close together, relative to C or to the margin, are one
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path(Summary):
+    """The multipliers `alphas[k]` at each of `knots`, which are the `breakpoints` and the two ends of the range."""
+
+    formulation: SoftMargin
+    data: Data
+    knots: Array
+    alphas: Array
+
+    @property
+    def breakpoints(self) -> Array:
+        return self.knots[1:-1]
+
+    @property
+    def events(self) -> pd.DataFrame:
+        """A row for each point that changes its role at a breakpoint. Roles go by α: 0, between the bounds, or C."""
+        roles, names = _roles(self.knots, self.alphas, self.data.weight), np.array(ROLES["classification"])
+        k, point = np.nonzero(roles[1:] != roles[:-1])
+        return pd.DataFrame(
+            {
+                "C": self.breakpoints[k],
+                "point": point,
+                "before": names[roles[k, point]],
+                "after": names[roles[k + 1, point]],
+            }
+        )
+
+    def at(self, C: float) -> Solution:
+        """The solution at this C, read off the path and then checked."""
+        require_number("C", C, above=0)
+        if not self.knots[0] <= C <= self.knots[-1]:
+            raise InputError(
+                f"C = {C:g} is outside this path's range {interval(self.knots[[0, -1]])}. Compute a longer one."
+            )
+        svm, settings = replace(self.formulation, C=C), Settings()
+        form, k = svm.standard_form(self.data), min(int(np.searchsorted(self.knots, C, "right")), len(self.knots) - 1)
+        share = (C - self.knots[k - 1]) / (self.knots[k] - self.knots[k - 1])
+        u = _onto_bounds(form, form.sign * ((1 - share) * self.alphas[k - 1] + share * self.alphas[k]))
+        answer = Candidate(form, u, settings.tol)
+        if form.data.kernel.linear:  # w may need digits that large multipliers do not hold
+            answer = polish(form, u).candidate(settings.tol)
+        s = certify(svm, Attempt(Claim("path", "optimal", True), answer), "path", settings, Recorder(form, settings))
+        warn_unless_certified(s)
+        return s
+
+    def _headline(self) -> str:
+        return f"The path over C in {interval(self.knots[[0, -1]])} has {len(self.breakpoints):,} breakpoints."
+
+    def _table(self) -> pd.DataFrame | None:
+        return self.events.head(30) if len(self.breakpoints) else None
+
+    def _notes(self) -> Iterable[str]:
+        if (count := len(self.events)) > 30:
+            yield f"These are the first 30 of {count:,} events."
+
+
+def path(svm: SoftMargin, X: Any, y: Any, C: tuple[float, float] = (0.01, 100), *, sample_weight: Any = None) -> Path:
+    """Follow the k = 1 soft margin from the low C to the high one. The formulation's own C plays no part."""
+    data = data_for(svm, X, y, sample_weight)
+    if type(svm) is not SoftMargin or svm.k != 1:
+        raise InputError(f"Only SoftMargin(k=1) is piecewise linear in C, not {svm.describe()}.")
+    if np.shape(C) != (2,):
+        raise InputError(f"C must be a range (low, high), not {C!r}.")
+    require_number("The low C", C[0], above=0)
+    require_number("The high C", C[1], above=C[0])
+    if data.n > MOST_POINTS:
+        raise InputError(
+            f"The path takes at most {MOST_POINTS:,} points, not {data.n:,}. Use solve with start= instead."
+        )
+    now, high = float(C[0]), float(C[1])
+    u, knots, alphas = solve_data(replace(svm, C=now), data, Settings()).beta, [], []
+    with svm.standard_form(data).gram.storing():
+        for _ in range(200 * data.n + 1000):
+            form = replace(svm, C=now).standard_form(data)
+            iterate = polish(form, _onto_bounds(form, u))  # so that rounding does not gather along the way
+            knots.append(now)
+            alphas.append(abs(iterate.u))
+            if now >= high:
+                return _without_idle_knots(svm, data, np.array(knots), np.array(alphas))
+            rate, length = _segment(iterate, now)
+            step = min(max(length, TIE * now), high - now)
+            u, now = iterate.u + step * rate, high if step == high - now else now + step
+    raise InputError(f"Rounding stalled the path at C = {now:g}. Scale the features, or end the range there.")
+
+
+def _segment(iterate: Iterate, C: float) -> tuple[Array, float]:
+    """du/dC, and how much more C it holds for."""
+    form, u, asked = iterate.form, _onto_bounds(iterate.form, iterate.u), iterate.asked
+    at_lower, at_upper, lower_rate, upper_rate = u <= form.lower, u >= form.upper, form.lower / C, form.upper / C
+    offsets = offsets_asked(asked, ~at_upper, ~at_lower, form.group)
+    touching = abs(asked - offsets) <= TIE * min(1, np.ptp(iterate.product.values) + TIE) + 8 * iterate.rounding.max()
+    margin = np.flatnonzero(form.live & (touching | iterate.free))
+
+    # Growing in proportion to C keeps every constraint. The points on the margin then correct that, to stay on it.
+    rate = u / C
+    if margin.size:
+        product = form.gram.times(rate)
+        least, most = np.where(at_lower, 0.0, -np.inf)[margin], np.where(at_upper, 0.0, np.inf)[margin]
+        H = form.gram.block(margin, margin)
+        rate[margin] += active_set(
+            Block(H, -product.values[margin], least, most, form.group[margin], product.rounding[margin])
+        )
+
+    can_rise, can_fall = form.live & (~at_upper | (rate < upper_rate)), form.live & (~at_lower | (rate > lower_rate))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        to_upper = np.where(~at_upper & (rate > upper_rate), (form.upper - u) / (rate - upper_rate), np.inf)
+        to_lower = np.where(~at_lower & (rate < lower_rate), (u - form.lower) / (lower_rate - rate), np.inf)
+    slope = -form.gram.times(rate).values
+    rising, falling = (asked[can_rise], slope[can_rise]), (asked[can_fall], slope[can_fall])
+    if not form.totals:  # b is held at 0, as if by one more free multiplier
+        rising, falling = (tuple(np.append(part, 0) for part in side) for side in (rising, falling))  # type: ignore[assignment]
+    limit = min(to_upper.min(), to_lower.min(), 10 * C)
+    return rate, _while_b_exists(rising, falling, limit, 16 * iterate.rounding.max() + 1e-13)
+
+
+def _while_b_exists(floors: tuple[Array, ...], ceilings: tuple[Array, ...], length: float, rounding: float) -> float:
+    """Each point's floor or ceiling for b is a line in C. Go back to where the highest floor met the lowest ceiling."""
+    for _ in range(100):
+        i, j = (floors[0] + length * floors[1]).argmax(), (ceilings[0] + length * ceilings[1]).argmin()
+        room, closing = ceilings[0][j] - floors[0][i], floors[1][i] - ceilings[1][j]
+        if closing <= 0 or length * closing - max(room, 0) <= 50 * rounding:
+            break
+        length = room / closing if room > 50 * rounding else 50 * rounding / closing
+    return float(length)
+
+
+def _onto_bounds(form: StandardForm, u: Array) -> Array:
+    near = 1e-12 * abs(u).max()
+    return np.select([u - form.lower <= near, form.upper - u <= near], [form.lower, form.upper], u)
+
+
+def _roles(knots: Array, alphas: Array, weight: Array) -> Array:
+    """For each segment and point: 0, 1 or 2, as α is 0, free or C there."""
+    alpha, cap = alphas[1:] + alphas[:-1], (knots[1:] + knots[:-1])[:, None] * weight
+    near = 1e-11 * alpha.max(axis=1, keepdims=True)
+    return np.where(alpha <= near, 0, np.where(cap - alpha <= near, 2, 1))
+
+
+def _without_idle_knots(svm: SoftMargin, data: Data, knots: Array, alphas: Array) -> Path:
+    """Those that tie with the one before, and those at which no role changes."""
+    for _ in range(2):
+        roles, apart = _roles(knots, alphas, data.weight), np.diff(knots) > 5 * TIE * knots[1:]
+        keep = np.r_[True, (roles[1:] != roles[:-1]).any(axis=1) if apart.all() else apart[:-1], True]
+        keep[-2] &= apart[-1] or len(knots) == 2
+        knots, alphas = knots[keep], alphas[keep]
+    return Path(svm, data, read_only(knots), read_only(alphas))

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from known import LINE4, blobs
+from numpy.testing import assert_allclose
+
+from svmqp import RBF, InputError, Linear, Polynomial, SoftMargin, path, solve, verify
+
+
+def test_four_points_on_a_line():
+    """w = 6C until it is ½. The outer points then let go, w = 2C from C = ¼, and the hard margin is reached at ½."""
+    found = path(SoftMargin(), *LINE4, C=(0.01, 10))
+    assert_allclose(found.breakpoints, [1 / 12, 1 / 4, 1 / 2])
+    assert found.events["point"].tolist() == [0, 3, 0, 3, 1, 2]
+    assert found.events["after"].tolist()[::2] == ["on the margin", "beyond the margin", "on the margin"]
+    assert_allclose([found.at(C).w[0] for C in (0.05, 0.2, 0.4, 7)], [0.3, 0.5, 0.8, 1])
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from([Linear(), RBF(gamma=0.3), Polynomial(degree=2)]),
+    st.sampled_from(["free", "free", "penalized", "none"]),
+    st.integers(0, 10**6),
+    st.integers(4, 30),
+    st.booleans(),
+    st.sampled_from([2, 5]),
+)
+def test_every_segment_is_optimal_through_ties_and_duplicates(kernel, bias, seed, n, grid, every):
+    X, y = blobs(seed, n)[0], np.arange(n) % every == 0
+    X, weight = X.round() if grid else X, np.resize([1, 2, 0, 1], n) if seed % 2 else None
+    found = path(SoftMargin(kernel=kernel, bias=bias), X, y, C=(1e-3, 1e3), sample_weight=weight)
+    assert (np.diff(found.knots) > 1e-10 * found.knots[1:]).all()
+    assert set(found.events["C"]) == set(found.breakpoints)
+    for k in range(len(found.knots) - 1):
+        svm = SoftMargin(C=found.knots[k : k + 2].mean(), kernel=kernel, bias=bias)
+        assert verify(svm, X, y, alpha=found.alphas[k : k + 2].mean(axis=0), tol=1e-8, sample_weight=weight).ok
+    s = found.at(0.7)
+    assert s.status == "optimal"
+    assert_allclose(s.f, solve(s.formulation, X, y, sample_weight=weight).f, atol=1e-7)
+
+
+def test_what_has_no_path():
+    with pytest.raises(InputError, match="piecewise linear"):
+        path(SoftMargin(k=2), *LINE4)
+    with pytest.raises(InputError, match="high C"):
+        path(SoftMargin(), *LINE4, C=(2, 1))
+    with pytest.raises(InputError, match="outside"):
+        path(SoftMargin(), *LINE4, C=(1, 2)).at(3)
