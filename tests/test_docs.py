@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from terminal import run
 
+import svmqp
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tutorials/*.md")]
 
@@ -33,3 +35,19 @@ def test_a_tutorial_runs(lesson, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(lesson), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    for module in (svmqp, svmqp.plot, svmqp.estimators, svmqp.catalogue):
+        for name in module.__all__:
+            assert re.search(rf"`{name}[`(]", reference), name
+            doc = getattr(module, name).__doc__
+            assert doc, name
+            assert not doc.startswith(f"{name}("), name  # what a dataclass makes up for itself
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)

@@ -43,7 +43,8 @@ class Generalization(Summary):
 
     def _facts(self) -> dict[str, str]:
         def errors(count: float) -> str:
-            return f"at most {number(count, 4)} leave-one-out errors ({count / self.n:.1%})"
+            share = f"{count / self.n:.1%}" if count < self.n else "which says nothing"
+            return f"at most {number(count, 4)} leave-one-out errors ({share})"
 
         return {
             "Joachims": errors(self.loo_bound),

@@ -32,8 +32,8 @@ BOUNDS: dict[str, Callable[[Any], float]] = {
 class Tuning(Summary):
     """`best` is the chosen formulation, and `solution` its fit to all the data, which applies the scaling itself.
 
-    `table` has a row a setting: its `error` (a rate, a root mean square, or the bound), and whether all its solves were
-    `certified`. A tie goes to the earlier row, which in the default grid is the simpler model.
+    `table` has a row a setting: its `error` (a rate, a root mean square, or the bound), and whether every fold was
+    `certified` to meet the KKT conditions. A tie goes to the earlier row, which in the default grid is simpler.
     """
 
     best: Formulation
@@ -75,6 +75,7 @@ def tune(
     folds: int | None = None,
     scale: str | None = None,
     scheme: str | None = None,
+    solver: str = "auto",
     sample_weight: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -106,6 +107,7 @@ def tune(
         scale,
         by,
         (scheme or "ovr") if many else None,
+        solver,
     )
     if grid is None:
         grid = default_grid(svm, points if scale is None else Scaling.fit(points, scale)(points), places)
@@ -143,11 +145,15 @@ class _Work:
     scale: str | None
     by: str
     scheme: str | None
+    solver: str
 
     def fit(self, setting: dict[str, Any], rows: Array) -> Any:
         svm, X = with_parameters(self.svm, setting), self.points(rows, rows)
         scaling = None if self.scale is None else Scaling.fit(X, self.scale)
-        given: dict[str, Any] = {"sample_weight": None if self.weight is None else self.weight[rows]}
+        given: dict[str, Any] = {
+            "solver": self.solver,
+            "sample_weight": None if self.weight is None else self.weight[rows],
+        }
         X = X if scaling is None else scaling(X)
         s = (
             solve_multiclass(svm, X, self.y[rows], self.scheme, **given)
@@ -160,14 +166,14 @@ class _Work:
         return self.X[rows][:, train] if self.svm.kernel.precomputed else self.X[rows]
 
     def error(self, setting: dict[str, Any], train: Array, test: Array) -> float:
-        """NaN if the answer is not certified."""
+        """NaN if the KKT conditions do not hold."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotCertifiedWarning)
                 s = self.fit(setting, train)
         except (NotSeparableError, BackendError):
             return np.nan
-        if s.status != "optimal":
+        if s.status not in ("optimal", "stationary"):
             return np.nan
         if self.by != "cv":
             return sum(map(BOUNDS[self.by], getattr(s, "solutions", [s])))
