@@ -1,6 +1,7 @@
 """Williams's first application: the USPS digits, one against the rest. It needs SVMQP_DATA.
 
-Parameters are chosen by 3-fold cross-validation on the training set. The test set is used once for each row.
+Parameters are chosen by 3-fold cross-validation on the training set, in two ways: the lowest error, and the first
+setting within one standard error of it. Each grid runs from the smoothest kernel to the sharpest.
 """
 
 import warnings
@@ -10,6 +11,7 @@ import numpy as np
 import public_data
 
 from svmqp import RBF, NotCertifiedWarning, Polynomial, Sigmoid, SoftMargin, solve_multiclass, tune
+from svmqp.learning.grid import with_parameters
 
 CUBIC = Polynomial(degree=3, gamma=1 / 256, coef0=0)
 SEARCHES: dict[str, tuple[Any, dict[str, list[float]]]] = {
@@ -31,7 +33,12 @@ def main() -> None:
     print("| Kernel | Chosen | Test errors | Support vectors a machine | Status |")
     show("cubic, not tuned", solve_multiclass(SoftMargin(C=10, kernel=CUBIC), *train), *test)
     for name, (kernel, grid) in SEARCHES.items():
-        show(name, tune(SoftMargin(C=10, kernel=kernel), *train, grid, folds=3, solver="smo").solution, *test)
+        svm = SoftMargin(C=10, kernel=kernel)
+        found = tune(svm, *train, grid, folds=3, solver="smo")
+        show(f"{name}, lowest", found.solution, *test)
+        close = found.table["error"] <= found.error + np.sqrt(found.error * (1 - found.error) / len(train[1]))
+        smoothest = with_parameters(svm, found.table[close][list(grid)].to_dict("records")[0])
+        show(f"{name}, one standard error", solve_multiclass(smoothest, *train, solver="smo"), *test)
 
 
 if __name__ == "__main__":

@@ -41,9 +41,9 @@ class ColumnCache:
             self.slot[new], self.owner[spare], self.last_use[spare] = spare, new, self.clock
         return self.slot[used] >= 0
 
-    def rows(self, held: Array, columns: Array) -> Array:
+    def copy_row(self, point: int, columns: Array, out: Array) -> None:
         """K is symmetric, so the columns here are rows too."""
-        return np.array([self.columns[slot].take(columns) for slot in self.slot[held]])
+        self.columns[self.slot[point]].take(columns, out=out, mode="clip")
 
     def times(self, held: Array, coefficients: Array) -> Array:
         """One combination of these columns for each row of coefficients."""
@@ -52,7 +52,8 @@ class ColumnCache:
         result = np.empty((len(coefficients), self.columns.shape[1]))
 
         def work(part: slice) -> None:
-            result[:, part] = spread @ self.columns[: spread.shape[1], part]
+            for k, row in enumerate(spread):  # one at a time is faster than a product with so few rows
+                result[k, part] = row @ self.columns[: len(row), part]
 
-        in_blocks(work, result.shape[1], 128, parallel=True)
+        in_blocks(work, result.shape[1], 64, parallel=True)
         return result

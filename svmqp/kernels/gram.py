@@ -67,10 +67,14 @@ class Gram:
     def block(self, rows: Array, columns: Array) -> Array:
         if self._whole:
             return self._stored[rows][:, columns]
-        if self._cache is None or not (held := self._cache.slot[rows] >= 0).any():
+        if self._cache is None:
             return self._computed(rows, columns)
-        K = np.empty((len(rows), len(columns)))
-        K[held], K[~held] = self._cache.rows(rows[held], columns) + self.constant, self._computed(rows[~held], columns)
+        K, held = np.empty((len(rows), len(columns))), self._cache.slot[rows] >= 0
+        for k in np.flatnonzero(held):
+            self._cache.copy_row(rows[k], columns, K[k])
+        if self.constant:
+            K[held] += self.constant
+        K[~held] = self._computed(rows[~held], columns)
         return K
 
     def times(self, beta: Array, w: Array | None = None) -> Product:

@@ -62,7 +62,7 @@ class RBF(Kernel):
         assert self.gamma is not None, "fitted() settles gamma"
         centred = shifted(X, origin)
         size = float(self.gamma) * squared_norms(centred)
-        return _Lifted(float(self.gamma), X, with_columns(centred, size, np.ones(len(size))), size)
+        return _Lifted(float(self.gamma), X, np.arange(len(size)), with_columns(centred, size, np.ones(len(size))), size)
 
     def diagonal(self, X: Matrix) -> Array:
         return np.ones(X.shape[0])
@@ -94,11 +94,12 @@ class _Lifted:
 
     gamma: float
     original: Matrix
+    rows: Array  # of the original
     points: Matrix
     size: Array
 
     def __getitem__(self, rows: slice | Array) -> "_Lifted":
-        return _Lifted(self.gamma, self.original[rows], self.points[rows], self.size[rows])
+        return _Lifted(self.gamma, self.original, self.rows[rows], self.points[rows], self.size[rows])
 
     def columns(self) -> Callable[["_Lifted"], Array]:
         exponents = inner_products(
@@ -122,4 +123,4 @@ def _mend_cancellation(E: Array, A: _Lifted, B: _Lifted) -> None:
     i, j = np.nonzero(E[np.ix_(far_a, far_b)] > -40 - doubt)  # the others have K < 1e-17 anyway
     for part in np.array_split(np.arange(len(i)), len(i) // 4096 + 1):
         a, b = far_a[i[part]], far_b[j[part]]
-        E[a, b] = -A.gamma * squared_norms(A.original[a] - B.original[b])
+        E[a, b] = -A.gamma * squared_norms(A.original[A.rows[a]] - B.original[B.rows[b]])

@@ -27,7 +27,9 @@ from svmqp.kernels.base import Columns, Kernel
 
 def inner_products(B: Matrix) -> Columns:
     """A ↦ ABᵀ. Products with a dense factor are the fastest, so a small sparse B is written out."""
-    transposed = B.T.tocsr() if sp.issparse(B) and B.shape[0] * B.shape[1] > 2**22 else np.ascontiguousarray(dense(B).T)
+    transposed = B.T
+    if sp.issparse(B):
+        transposed = transposed.tocsr() if B.shape[0] * B.shape[1] > 2**22 else transposed.toarray(order="C")
     return lambda A: dense(A @ transposed)
 
 

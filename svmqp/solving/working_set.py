@@ -18,7 +18,7 @@ from svmqp.solving.recorder import Recorder
 from svmqp.solving.settings import Settings
 from svmqp.solving.whole import Attempt
 
-VIOLATORS = 640  # added to a block
+VIOLATORS = 448  # added to a block
 PATIENCE = 8  # rounds without progress after which rounding is taken to have won
 
 
