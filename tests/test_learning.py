@@ -132,3 +132,9 @@ def test_clustering_separates_two_rings(seed):
     found = svmqp.cluster(points)
     assert found.table["clusters"][0] == 1
     assert max(adjusted_rand_score(ring, labels) for labels in found.labels) == 1
+
+
+def test_the_untuned_cubic_kernel_on_usps(public_data):
+    train, (new, truth) = (svmqp.read(public_data / f"zip.{part}.gz", target=1) for part in ("train", "test"))
+    s = solve_multiclass(SoftMargin(C=10, kernel=svmqp.Polynomial(gamma=1 / 256, coef0=0)), *train)
+    assert (s.predict(new) != truth).sum() == 88
