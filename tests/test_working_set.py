@@ -205,3 +205,19 @@ def test_a_terminal_shows_progress():
     )
     assert b"round 1, gap" in os.read(ours, 10**5)
     assert result.stdout.startswith(b"{")
+
+
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.parametrize("bias", ["free", "penalized"])
+def test_unscaled_features_on_which_smo_zigzags(k, bias):
+    X, y = blobs(n=6000, d=3, apart=0.5)
+    svm, X = SoftMargin(k=k, bias=bias), X * [300, 1, 0.01]
+    s = solve(svm, X, y)
+    assert_allclose(s.objective, svm.primal(X, y).solve(solver="CLARABEL"), rtol=1e-7)
+    assert len(s.history) < 10
+
+
+def test_a_large_C_on_which_smo_zigzags():
+    X, y = blobs(n=500, apart=0.5)
+    svm = SoftMargin(C=1e6, kernel=RBF(gamma=0.2))
+    assert_allclose(solve(svm, X, y).objective, solve(svm, X, y, solver="clarabel").objective, rtol=1e-9)

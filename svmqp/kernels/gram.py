@@ -107,6 +107,16 @@ class Gram:
     def _product(self, beta: Array, values: Array, sizes: Array) -> Product:
         return Product(values, ROUNDING * sizes, sizes[self.live].max(), float(beta @ values))
 
+    def few_features(self) -> Matrix:
+        """Φ with ΦΦᵀ = K, if the kernel has one with far fewer columns than rows, and otherwise None."""
+        if not self.kernel.has_feature_map(self.points):
+            return None
+        width = self.kernel.feature_map(self.points[:1]).shape[1]
+        if width > min(self.n // 4, 1000, 5 * 10**7 // self.n):
+            return None
+        phi = self.kernel.feature_map(self.points)
+        return with_columns(phi, np.ones(self.n)) if self.constant else phi
+
     @cached_property
     def diagonal(self) -> Array:
         values = self.kernel.diagonal(self.points)

@@ -62,7 +62,9 @@ class RBF(Kernel):
         assert self.gamma is not None, "fitted() settles gamma"
         centred = shifted(X, origin)
         size = float(self.gamma) * squared_norms(centred)
-        return _Lifted(float(self.gamma), X, np.arange(len(size)), with_columns(centred, size, np.ones(len(size))), size)
+        return _Lifted(
+            float(self.gamma), X, np.arange(len(size)), with_columns(centred, size, np.ones(len(size))), size
+        )
 
     def diagonal(self, X: Matrix) -> Array:
         return np.ones(X.shape[0])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp.arrays import ROUNDING, Array
+from svmqp.arrays import ROUNDING, Array, Matrix
 from svmqp.optimality.bias import by_variable, middles, offset_intervals
 
 
@@ -12,7 +12,7 @@ from svmqp.optimality.bias import by_variable, middles, offset_intervals
 class Block:
     """Minimize ½sᵀHs − askedᵀs over steps lower ≤ s ≤ upper that sum to 0 in each group."""
 
-    H: Array
+    H: Matrix  # an array, or anything that multiplies like one
     asked: Array
     lower: Array
     upper: Array

@@ -1,5 +1,7 @@
 """A feasible point of the dual that is improved one block at a time."""
 
+from typing import Any
+
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array
@@ -78,10 +80,11 @@ class Iterate:
                 chosen[_largest(priority, pushed, count // 2 // len(groups))] = True
         return np.flatnonzero(chosen)
 
-    def block(self, chosen: Array) -> Block:
+    def block(self, chosen: Array, H: Any = None) -> Block:
         form, u = self.form, self.u[chosen]
-        H = form.gram.block(form.point[chosen], form.point[chosen])
-        H[np.diag_indices_from(H)] += form.diagonal[chosen]
+        if H is None:
+            H = form.gram.block(form.point[chosen], form.point[chosen])
+            H[np.diag_indices_from(H)] += form.diagonal[chosen]
         lower, upper = form.lower[chosen] - u, form.upper[chosen] - u
         return Block(H, self.asked[chosen], lower, upper, form.group[chosen], self.rounding[chosen])
 

@@ -12,6 +12,7 @@ from svmqp.optimality.standard_form import StandardForm
 from svmqp.optimality.witness import refute_separability
 from svmqp.solving.active_set import active_set
 from svmqp.solving.block_solvers import solve_block
+from svmqp.solving.interior_point import LowRank, interior_point
 from svmqp.solving.iterate import Iterate
 from svmqp.solving.polish import tidy
 from svmqp.solving.recorder import Recorder
@@ -32,6 +33,8 @@ class _Run:
         self.form, self.solver, self.settings, self.record = form, solver, settings, record
         self.iterate = Iterate(form, settings.starting_point(form))
         self.iterations, self.rounds, self.limited = 0, 0, False
+        # SMO gets help where it zigzags. A cvxpy backend that was named is left to its own methods.
+        self.helped, self.tried_all = solver.native is not None and not settings.raw, False
 
     def finish(self) -> Attempt:
         """Updates gather rounding, so what looks finished is computed afresh, and taken up again if it is not."""
@@ -67,22 +70,42 @@ class _Run:
         return "optimal"
 
     def step(self, answer: Candidate, push: Array) -> bool:
+        """One round. It says whether it could be taken."""
         iterate, settings, worst = self.iterate, self.settings, float(abs(push).max())
+        self.rounds += 1
+        if np.count_nonzero(iterate.free) > 2 * VIOLATORS and self.all_at_once(answer):
+            return True
         chosen = iterate.choose(push, VIOLATORS)
         block = iterate.block(chosen)
         # While many violators wait outside the block, solving it exactly would be wasted. Once they all fit, it ends.
-        outside = np.count_nonzero(push) - np.count_nonzero(push[chosen])
-        last = not outside and worst < 0.1 * answer.scale
+        last = np.count_nonzero(push) == np.count_nonzero(push[chosen]) and worst < 0.1 * answer.scale
         tol = min(worst, answer.scale) * (0.01 if last else 0.1)
         step, claim = solve_block(block, self.solver, tol, answer.scale, settings)
-        if claim.status != "exact" and (self.rounds + 1).bit_count() == 1:  # now and then: it may climb for ever
+        self.iterations += claim.iterations or 0
+        if claim.status != "exact" and self.rounds.bit_count() == 1:  # ask now and then: it may climb for ever
             weights = abs(iterate.u)
             weights[chosen] += abs(step)
             refute_separability(self.form, weights)
+        if claim.status != "exact" and self.helped:
+            if self.all_at_once(answer):
+                return True
+            step = max(step, interior_point(block, answer.unit, settings.deadline), key=block.gain)
         if not settings.raw and (last or claim.status != "exact"):
             step = active_set(block, step, settings.deadline)
-        self.iterations, self.rounds = self.iterations + (claim.iterations or 0), self.rounds + 1
-        if not abs(step).max() < 1e100:
+        if usable := bool(abs(step).max() < 1e100):
+            iterate.move(chosen, block, step)
+        return usable
+
+    def all_at_once(self, answer: Candidate) -> bool:
+        """With few features, the whole dual is one block of low rank. This is tried once, when SMO is in trouble."""
+        form, chosen = self.form, np.flatnonzero(self.form.live)
+        phi = form.gram.few_features() if self.helped and not self.tried_all else None
+        self.tried_all = True
+        if phi is None:
             return False
-        iterate.move(chosen, block, step)
-        return True
+        refute_separability(form)
+        block = self.iterate.block(chosen, LowRank(phi[form.point[chosen]], form.diagonal[chosen]))
+        step = interior_point(block, answer.unit, self.settings.deadline)
+        if better := block.gain(step) > 0:
+            self.iterate.move(chosen, block, step)
+        return better

@@ -1,0 +1,94 @@
+"""Mehrotra's interior-point method, for the blocks on which SMO zigzags.
+
+SMO slows down as H gets nearer to singular, as with unscaled features or a large C. This takes some twenty Newton
+steps whatever H is. Each bound has a distance p and a multiplier z, and the steps take all the products pz to 0 together.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import cho_factor, cho_solve
+
+from svmqp.arrays import ROUNDING, Array, Matrix, dense, squared_norms
+from svmqp.solving.block import Block, feasible
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """ΦΦᵀ + diag(d), never written out. With few features, a block can then be the whole problem."""
+
+    phi: Matrix
+    d: Array
+
+    def __matmul__(self, s: Array) -> Array:
+        return self.phi @ (self.phi.T @ s) + self.d * s
+
+    def diagonal(self) -> Array:
+        return squared_norms(self.phi) + self.d
+
+
+def interior_point(block: Block, unit: float, deadline: float) -> Array:
+    """A feasible step close to the block's minimum. `unit` is the size of an error in f that would be large."""
+    bounds, direction = np.array([block.lower, block.upper]), np.array([[1.0], [-1.0]])
+    finite, curvature = np.isfinite(bounds), abs(block.H.diagonal()) + 1e-100
+    groups = np.array([block.group == g for g in np.unique(block.group) if g >= 0], float).reshape(-1, len(curvature))
+    width = np.where(finite.all(axis=0), bounds[1] - bounds[0], 2 * unit / np.median(curvature))
+    s = np.where(finite[0], bounds[0] + width / 2, np.where(finite[1], bounds[1] - width / 2, 0))
+    p, b = np.where(finite, width / 2, 1.0), np.zeros(len(groups))
+    z = finite * (unit + abs(block.asked - block.H @ s).mean())
+
+    for _ in range(80):
+        mean, residual = (p * z).sum() / max(finite.sum(), 1), block.asked - block.H @ s - b @ groups
+        if np.minimum(p / width, z / unit).max() < 1e-11 or time.perf_counter() > deadline:
+            break
+        try:
+            newton = _newton(block.H, (z / p).sum(axis=0) + 100 * ROUNDING * curvature, groups, -groups @ s)
+        except (np.linalg.LinAlgError, ValueError):
+            break
+        wanted = np.zeros_like(p)
+        for _ in ("predict", "correct"):
+            ds, db = newton(residual + (direction * wanted / p).sum(axis=0))
+            dp = direction * ds * finite
+            dz = (wanted - z * dp) / p - z
+            length = 1 / max(1.0, (-dp / p).max() / 0.995, (-dz / (z + ~finite)).max() / 0.995)
+            reached = ((p + length * dp) * (z + length * dz)).sum() / max(finite.sum(), 1)
+            wanted = finite * ((reached / (mean or 1)) ** 3 * mean - length * dp * dz)
+        if not 1e-8 < length <= 1 or not abs(ds).max() < 1e100:
+            break
+        s, b, p, z = s + length * ds, b + length * db, p + length * dp, z + length * dz
+
+    s = np.select(list(finite & (p / width < z / unit)), list(bounds), s)
+    return feasible(s, block.lower, block.upper, block.group, (0.0,) * (block.group.max() + 1))
+
+
+def _newton(
+    H: Array | LowRank, extra: Array, groups: Array, shortfall: Array
+) -> Callable[[Array], tuple[Array, Array]]:
+    """Factor H + diag(extra) once. The result solves for a step and an offset that also make up each shortfall."""
+    if isinstance(H, LowRank):  # Woodbury's identity leaves a system with a row for each feature
+        give = sp.diags_array(1 / (H.d + extra))
+        small = cho_factor(np.eye(H.phi.shape[1]) + dense(H.phi.T @ (give @ H.phi)))
+
+        def inverse(r: Array) -> Array:
+            return give @ (r - H.phi @ cho_solve(small, H.phi.T @ (give @ r)))
+
+    else:
+        factor = cho_factor(H + np.diag(extra), overwrite_a=True)
+
+        def inverse(r: Array) -> Array:
+            return cho_solve(factor, r, check_finite=False)
+
+    responses = inverse(groups.T)
+
+    def solve(r: Array) -> tuple[Array, Array]:
+        ds, db = np.zeros(len(r)), np.zeros(len(groups))
+        for _ in range(2):  # the second pass mends the rounding of the first
+            ds += inverse(r - H @ ds - extra * ds - db @ groups)
+            change = np.linalg.lstsq(groups @ responses, groups @ ds - shortfall)[0]
+            ds, db = ds - responses @ change, db + change
+        return ds, db
+
+    return solve
