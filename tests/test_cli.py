@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from terminal import run, run_json, write_csv
 
+import svmqp
 from svmqp.files.examples import EXAMPLES
 
 
@@ -89,6 +90,13 @@ def test_exact_prints_fractions():
     assert "38/27" in run("solve", "example:caltech", "--exact").stdout
     assert run_json("solve", "example:xor", "--exact")["exact"]["alpha"] == ["1/8"] * 4
     assert "--exact" in run("solve", "example:xor", "--exact", "--solver", "osqp", code=2).stderr
+
+
+def test_a_table_of_points_serves_as_an_answer(tmp_path):
+    svmqp.solve(svmqp.EpsilonSVR(), *LINE4).kkt.points.to_csv(tmp_path / "points.csv")
+    assert run_json(
+        "verify", write_csv(tmp_path / "line.csv", *LINE4), "--model", "svr", "--answer", tmp_path / "points.csv"
+    )["ok"]
 
 
 def test_lists():

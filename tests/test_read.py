@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from svmqp.errors import InputError
 from svmqp.files.dataset import Layout
-from svmqp.files.read import read, read_columns
+from svmqp.files.read import read, read_table
 
 X = [[0.5, -1.25], [2.0, 3.5], [-4.75, 6.5]]
 Y = ["no", "yes", "no"]
@@ -229,9 +229,9 @@ def test_layout_of_a_model_trained_on_arrays(save):
     ("content", "names", "values"),
     [("alpha\n0\n0.5\n", ("alpha",), [[0], [0.5]]), ("0\n1\n", None, [[0], [1]]), ("0 1 2\n", None, [[0, 1, 2]])],
 )
-def test_read_columns(save, content, names, values):
-    found, matrix = read_columns(save(content))
-    assert (found, matrix.tolist()) == (names, values)
+def test_read_table(save, content, names, values):
+    table = read_table(save(content))
+    assert (table.names, table.numbers(range(table.width)).tolist()) == (names, values)
 
 
 @pytest.mark.parametrize(

@@ -56,10 +56,9 @@ def read(
     return _from_table(_table(lines, file), target, drop, task, like)
 
 
-def read_columns(file: File, encoding: str = "utf-8") -> tuple[tuple[str, ...] | None, np.ndarray]:
-    """The names (None without a header) and the numbers of a table that has no target."""
-    table = _table(_lines(file, encoding), file)
-    return table.names, table.numbers(range(table.width))
+def read_table(file: File, encoding: str = "utf-8") -> Table:
+    """A table that has no target."""
+    return _table(_lines(file, encoding), file)
 
 
 def _among(column: Column | None, known: Sequence[Column | None]) -> bool:

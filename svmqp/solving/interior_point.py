@@ -1,7 +1,7 @@
 """Mehrotra's interior-point method, for the blocks on which SMO zigzags.
 
 SMO slows down as H gets nearer to singular, as with unscaled features or a large C. This takes some twenty Newton
-steps whatever H is. Each bound has a distance p and a multiplier z, and the steps take all the products pz to 0 together.
+steps whatever H is. Each bound has a distance p and a multiplier z, and the steps take all products pz to 0 together.
 """
 
 import time
