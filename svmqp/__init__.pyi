@@ -4,6 +4,9 @@ from .auditing.compare import compare
 from .auditing.grading import grade
 from .auditing.verify import verify
 from .backends import solvers
+from .display.explorer.window import explore
+from .display.report import report
+from .display.worked import explain
 from .duality.check import check
 from .duality.dualize import dualize
 from .errors import BackendError, IndefiniteKernelError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
@@ -59,6 +62,8 @@ __all__ = [
     "dualize",
     "estimators",
     "exact",
+    "explain",
+    "explore",
     "generalization",
     "grade",
     "leave_one_out",
@@ -68,6 +73,7 @@ __all__ = [
     "plot",
     "read",
     "reduce_data",
+    "report",
     "save",
     "solve",
     "solve_multiclass",

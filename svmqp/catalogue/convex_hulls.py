@@ -7,6 +7,7 @@ import cvxpy as cp
 
 from svmqp.data import Data
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import hyperplane, quadratic
 from svmqp.optimality.standard_form import StandardForm
 
@@ -38,3 +39,7 @@ class ConvexHulls(Formulation):
     def standard_form(self, data: Data) -> StandardForm:
         # No α can reach 2. A finite bound gives every w a finite primal objective, and so every answer a gap.
         return StandardForm.of(data, sign=data.y, target=0 * data.y, most=2, totals=(1, -1))
+
+    def mathematics(self) -> Mathematics:
+        primal, dual = ["½‖w‖² − 2ρ", "yᵢf(xᵢ) ≥ ρ"], ["−½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ", "αᵢ ≥ 0"]
+        return Mathematics(primal, dual, sums={"ρ": "Σᵢ αᵢ = 2"}, offsets=["b − ρ", "b + ρ"])

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import cvxpy as cp
 
 from svmqp.arrays import require_number
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane
 
 
@@ -28,3 +29,8 @@ class HuberSVR(Priced):
         data = self.whole(X, y, sample_weight, "primal")
         plane = hyperplane(data)
         return cp.Problem(cp.Minimize(plane.half_norm + self.C * data.weight @ cp.huber(data.y - plane.f, self.delta)))
+
+    def mathematics(self) -> Mathematics:
+        dual = ["Σᵢ yᵢβᵢ − ½ ΣᵢΣⱼ βᵢβⱼKᵢⱼ − Σᵢ βᵢ²/(4Cᵢ)", "|βᵢ| ≤ 2δCᵢ"]
+        loss = "h(e) = e² for |e| ≤ δ, else 2δ|e| − δ²"
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢh(yᵢ − f(xᵢ))"], dual, beta="βᵢ", where=[loss])

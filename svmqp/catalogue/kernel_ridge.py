@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import cvxpy as cp
 
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane
 
 
@@ -23,3 +24,7 @@ class KernelRidge(Priced):
         data = self.whole(X, y, sample_weight, "primal")
         plane = hyperplane(data, bias="none")
         return cp.Problem(cp.Minimize(plane.half_norm + self.C * data.weight @ cp.square(data.y - plane.f)))
+
+    def mathematics(self) -> Mathematics:
+        dual = ["Σᵢ yᵢβᵢ − ½ ΣᵢΣⱼ βᵢβⱼKᵢⱼ − Σᵢ βᵢ²/(4Cᵢ)"]
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢ(yᵢ − f(xᵢ))²"], dual, beta="βᵢ", bias="none")

@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane
 
 
@@ -22,3 +23,6 @@ class LeastSquares(Priced):
         plane, xi = hyperplane(data), cp.Variable(data.n, name="xi")
         margin = (1 - cp.multiply(data.y, plane.f) - xi == 0).set_label("alpha")
         return cp.Problem(cp.Minimize(plane.half_norm + self.C * data.weight @ cp.square(xi)), [margin])
+
+    def mathematics(self) -> Mathematics:
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢξᵢ²", "yᵢf(xᵢ) = 1 − ξᵢ"], ["Σᵢ αᵢ − ½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ − Σᵢ αᵢ²/(4Cᵢ)"])

@@ -6,6 +6,7 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp.arrays import require_number
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane
 
 
@@ -29,3 +30,7 @@ class PinballSVM(Priced):
         plane = hyperplane(data)
         u = 1 - cp.multiply(data.y, plane.f)
         return cp.Problem(cp.Minimize(plane.half_norm + self.C * data.weight @ cp.maximum(u, -self.tau * u)))
+
+    def mathematics(self) -> Mathematics:
+        dual = ["Σᵢ αᵢ − ½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ", "−τCᵢ ≤ αᵢ ≤ Cᵢ"]
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢ max(uᵢ, −τuᵢ)", "uᵢ = 1 − yᵢf(xᵢ)"], dual)

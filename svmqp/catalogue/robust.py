@@ -6,6 +6,7 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp.arrays import require_number
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane
 
 
@@ -30,3 +31,7 @@ class Robust(Priced):
         worst = cp.multiply(data.y, plane.f) - self.radius * cp.norm(plane.w)
         objective = plane.half_norm + self.C * data.weight @ xi
         return cp.Problem(cp.Minimize(objective), [(worst >= 1 - xi).set_label("alpha")])
+
+    def mathematics(self) -> Mathematics:
+        dual = ["Σᵢ αᵢ − ½ max(0, ‖Σᵢ αᵢyᵢφ(xᵢ)‖ − r Σᵢ αᵢ)²", "0 ≤ αᵢ ≤ Cᵢ"]
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢξᵢ", "yᵢf(xᵢ) − r‖w‖ ≥ 1 − ξᵢ", "ξᵢ ≥ 0"], dual)

@@ -10,6 +10,7 @@ from svmqp.data import Data, prepare
 from svmqp.duality.dualize import dualize
 from svmqp.errors import InputError
 from svmqp.formatting import number
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.kernels import Kernel, Linear, as_kernel
 from svmqp.optimality.standard_form import StandardForm
 
@@ -36,9 +37,12 @@ class Formulation:
         def depth(name: str) -> int:
             return next(k for k, ancestor in enumerate(cls.__mro__) if name in vars(ancestor))
 
-        primal, dual, form = map(depth, ("primal", "dual", "standard_form"))
-        for name, outdated in (("dual", primal < dual), ("standard_form", min(primal, dual) < form)):
-            if outdated:
+        primal, dual, form, written = map(depth, ("primal", "dual", "standard_form", "mathematics"))
+        author = cls.__mro__[written]  # any method of the class that wrote the formulas may be a part of them
+        changed = min(depth(name) for name in dir(author) if name[0] != "_" and callable(getattr(author, name)))
+        outdated = {"dual": primal < dual, "standard_form": min(primal, dual) < form, "mathematics": changed < written}
+        for name in outdated:
+            if outdated[name]:
                 setattr(cls, name, vars(Formulation)[name])
 
     def __post_init__(self) -> None:
@@ -56,6 +60,14 @@ class Formulation:
     def standard_form(self, data: Data) -> StandardForm | None:
         """The dual as plain numbers, if it has that shape."""
         return None
+
+    def mathematics(self) -> Mathematics | None:
+        """The primal and the dual as formulas, if they are written out."""
+        return None
+
+    def _repr_latex_(self) -> str | None:
+        mathematics = self.mathematics()
+        return None if mathematics is None else mathematics.in_notebook(self)
 
     def describe(self, kernel: Kernel | None = None) -> str:
         """A short form of the repr, with the kernel as it was fitted."""

@@ -7,6 +7,7 @@ import cvxpy as cp
 
 from svmqp.arrays import require_choice, require_number
 from svmqp.data import Data
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, balance, hyperplane, quadratic, require_bias
 from svmqp.optimality.standard_form import StandardForm, slack_cost
 
@@ -65,3 +66,12 @@ class EpsilonSVR(Priced):
         edges = [data.y - self.epsilon, data.y + self.epsilon]
         cost = slack_cost(self.C * data.weight, self.p)
         return StandardForm.of(data, sign=[[1], [-1]], target=edges, bias=self.bias, **cost)
+
+    def mathematics(self) -> Mathematics:
+        tube = ["yᵢ − f(xᵢ) ≤ ε + ξᵢ", "f(xᵢ) − yᵢ ≤ ε + ξᵢ*"]
+        F = "Σᵢ yᵢβᵢ − ε Σᵢ (αᵢ + αᵢ*) − ½ ΣᵢΣⱼ βᵢβⱼKᵢⱼ"
+        if self.p == 1:
+            primal, dual = ["½‖w‖² + Σᵢ Cᵢ(ξᵢ + ξᵢ*)", *tube, "ξᵢ ≥ 0", "ξᵢ* ≥ 0"], [F, "0 ≤ αᵢ, αᵢ* ≤ Cᵢ"]
+        else:
+            primal, dual = ["½‖w‖² + Σᵢ Cᵢ(ξᵢ² + ξᵢ*²)", *tube], [f"{F} − Σᵢ (αᵢ² + αᵢ*²)/(4Cᵢ)", "αᵢ, αᵢ* ≥ 0"]
+        return Mathematics(primal, [*dual, "βᵢ = αᵢ − αᵢ*"], beta="(αᵢ − αᵢ*)", bias=self.bias)

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmqp.data import Data
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import balance, hyperplane, quadratic, require_bias
 from svmqp.optimality.standard_form import StandardForm
 
@@ -47,3 +48,6 @@ class HardMargin(Formulation):
 
     def standard_form(self, data: Data) -> StandardForm:
         return StandardForm.of(data, sign=data.y, target=data.y, most=np.inf, bias=self.bias)
+
+    def mathematics(self) -> Mathematics:
+        return Mathematics(["½‖w‖²", "yᵢf(xᵢ) ≥ 1"], ["Σᵢ αᵢ − ½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ", "αᵢ ≥ 0"], bias=self.bias)

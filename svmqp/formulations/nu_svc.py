@@ -9,6 +9,7 @@ from svmqp.arrays import ROUNDING, Array
 from svmqp.data import Data
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import hyperplane, quadratic, require_nu
 from svmqp.optimality.standard_form import StandardForm
 
@@ -63,3 +64,12 @@ class NuSVC(Formulation):
                 f"nu = {self.nu} is too large for these classes: the limit is 2·min(n₊, n₋)/n = {float(limit):g}."
             )
         return shares
+
+    def mathematics(self) -> Mathematics:
+        return Mathematics(
+            ["½‖w‖² − νρ + Σᵢ Cᵢξᵢ", "yᵢf(xᵢ) ≥ ρ − ξᵢ", "ξᵢ ≥ 0"],
+            ["−½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ", "0 ≤ αᵢ ≤ Cᵢ"],
+            sums={"ρ": "Σᵢ αᵢ = ν"},
+            offsets=["b − ρ", "b + ρ"],
+            where=["C = 1/n"],
+        )

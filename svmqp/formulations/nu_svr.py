@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import cvxpy as cp
 
 from svmqp.data import Data
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, hyperplane, quadratic, require_nu
 from svmqp.optimality.standard_form import StandardForm
 
@@ -56,3 +57,12 @@ class NuSVR(Priced):
         C = self.C * data.weight
         half = self.nu * C.sum() / 2
         return StandardForm.of(data, sign=[[1], [-1]], target=data.y, most=C, totals=(half, -half))
+
+    def mathematics(self) -> Mathematics:
+        return Mathematics(
+            ["½‖w‖² + Cνnε + Σᵢ Cᵢ(ξᵢ + ξᵢ*)", "yᵢ − f(xᵢ) ≤ ε + ξᵢ", "f(xᵢ) − yᵢ ≤ ε + ξᵢ*", "ξᵢ ≥ 0", "ξᵢ* ≥ 0"],
+            ["Σᵢ yᵢβᵢ − ½ ΣᵢΣⱼ βᵢβⱼKᵢⱼ", "0 ≤ αᵢ, αᵢ* ≤ Cᵢ", "βᵢ = αᵢ − αᵢ*"],
+            beta="(αᵢ − αᵢ*)",
+            sums={"ε": "Σᵢ (αᵢ + αᵢ*) = Cνn"},
+            offsets=["b + ε", "b − ε"],
+        )

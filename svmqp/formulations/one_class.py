@@ -8,6 +8,7 @@ import cvxpy as cp
 from svmqp.arrays import Array
 from svmqp.data import Data
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import hyperplane, quadratic, require_nu
 from svmqp.optimality.standard_form import StandardForm
 
@@ -54,3 +55,7 @@ class OneClass(Formulation):
 
     def costs(self, data: Data) -> Array:
         return data.weight / (self.nu * data.weight.sum())
+
+    def mathematics(self) -> Mathematics:
+        primal, dual = ["½‖w‖² + b + Σᵢ Cᵢξᵢ", "f(xᵢ) ≥ −ξᵢ", "ξᵢ ≥ 0"], ["−½ ΣᵢΣⱼ αᵢαⱼKᵢⱼ", "0 ≤ αᵢ ≤ Cᵢ"]
+        return Mathematics(primal, dual, beta="αᵢ", sums={"b": "Σᵢ αᵢ = 1"}, where=["C = 1/(νn)"])

@@ -8,6 +8,7 @@ import cvxpy as cp
 
 from svmqp.arrays import require_choice
 from svmqp.data import Data, require_class_weight
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import Priced, balance, hyperplane, quadratic, require_bias
 from svmqp.optimality.standard_form import StandardForm, slack_cost
 
@@ -59,3 +60,9 @@ class SoftMargin(Priced):
     def standard_form(self, data: Data) -> StandardForm:
         cost = slack_cost(self.C * data.weight, self.k)
         return StandardForm.of(data, sign=data.y, target=data.y, bias=self.bias, **cost)
+
+    def mathematics(self) -> Mathematics:
+        margin, F = "yᵢf(xᵢ) ≥ 1 − ξᵢ", "Σᵢ αᵢ − ½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ"
+        if self.k == 1:
+            return Mathematics(["½‖w‖² + Σᵢ Cᵢξᵢ", margin, "ξᵢ ≥ 0"], [F, "0 ≤ αᵢ ≤ Cᵢ"], bias=self.bias)
+        return Mathematics(["½‖w‖² + Σᵢ Cᵢξᵢ²", margin], [f"{F} − Σᵢ αᵢ²/(4Cᵢ)", "αᵢ ≥ 0"], bias=self.bias)

@@ -9,6 +9,7 @@ from svmqp.arrays import ROUNDING, Array, require_number, squared_norms
 from svmqp.data import Data
 from svmqp.errors import InputError
 from svmqp.formulations.base import Formulation
+from svmqp.formulations.mathematics import Mathematics
 from svmqp.formulations.terms import quadratic, require_nu
 from svmqp.optimality.standard_form import StandardForm
 
@@ -76,3 +77,13 @@ class Sphere(Formulation):
                 f"C must be at least 1/n = {float(1 / n):g}."
             )
         return C
+
+    def mathematics(self) -> Mathematics:
+        return Mathematics(
+            ["R² + Σᵢ Cᵢξᵢ", "‖φ(xᵢ) − c‖² ≤ R² + ξᵢ", "ξᵢ ≥ 0"],
+            ["Σᵢ αᵢKᵢᵢ − ΣᵢΣⱼ αᵢαⱼKᵢⱼ", "0 ≤ αᵢ ≤ Cᵢ"],
+            beta="αᵢ",
+            sums={"R²": "Σᵢ αᵢ = 1"},
+            where=["C = 1/(νn)"] if self.C is None else [],
+            f="R² − ‖φ(x) − c‖²",
+        )

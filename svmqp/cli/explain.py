@@ -1,0 +1,56 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.cli.output import Outcome
+from svmqp.errors import InputError
+
+FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex"}
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text that the output must not wrap."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def explain(
+    source: DataOptions,
+    model: ModelOptions,
+    format: Annotated[
+        str | None, Option(metavar="text|markdown|latex", help="[default: by the suffix of --save, else text]")
+    ] = None,
+    without: Annotated[int | None, Option(metavar="ROW", help="Show what removing this row, from 0, changes.")] = None,
+    save: Annotated[str | None, Option(metavar="FILE", help="Write it to a .txt, .md or .tex file.")] = None,
+) -> Outcome:
+    """Write a small problem out as a model answer."""
+    import pandas as pd
+
+    import svmqp
+    from svmqp.arrays import dense, require_choice
+    from svmqp.cli.problem import load_problem
+    from svmqp.cli.records import exact_record, solution_record
+
+    if format is None:
+        format = "text" if save is None else FORMATS.get(Path(save).suffix.lower())
+    if format is None:
+        raise InputError(f"The name {save} does not say which format to write. Use .txt, .md or .tex, or --format.")
+    require_choice("--format", format, tuple(FORMATS.values()))
+    problem = load_problem(source, model)
+    columns = problem.dataset.layout.columns
+    X = problem.X if columns is None else pd.DataFrame(dense(problem.X), columns=list(columns))
+    worked = svmqp.explain(problem.svm, X, problem.y, without=without)
+    s, document = worked.solution, getattr(worked, format).rstrip("\n")
+    record = exact_record(s) if isinstance(s, svmqp.ExactSolution) else solution_record(s)
+    record |= {"format": format, "document": document}
+    if save is None:
+        return Outcome(record, [Verbatim(document)])
+    Path(save).write_text(document + "\n", encoding="utf-8")
+    return Outcome(record, [f"Saved to {save}"])

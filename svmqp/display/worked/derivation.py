@@ -1,0 +1,167 @@
+"""The first half of a worked solution: from the data to the dual with its numbers in."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from typing import Any
+
+from svmqp.arrays import dense
+from svmqp.display.worked.document import Block, Formulas, Heading, Paragraph, Quoted, Table, listed, points
+from svmqp.display.worked.numerals import Term
+from svmqp.display.worked.optimum import Optimum
+from svmqp.formulations import Formulation
+from svmqp.formulations.mathematics import parameters
+from svmqp.formulations.notation import kernel_formula, sub
+from svmqp.solving.exact.rational import fraction
+
+
+def problem(o: Optimum, svm: Formulation) -> Iterator[Block]:
+    data, show = o.form.data, o.numerals
+    X = dense(data.X)[:, : 0 if data.kernel.precomputed else None]
+    coordinates = [f"$x{sub(k + 1)}$" for k in range(X.shape[1])]
+    yield Heading("The problem")
+    yield Paragraph("Solve ", Quoted(svm.describe(data.kernel)), " on these data.")
+    table = {"$i$": show.cells(range(data.n))} | dict(zip(coordinates, map(show.cells, X.T), strict=True))
+    table |= {} if data.task == "novelty" else {"$yᵢ$": show.cells(data.y)}
+    yield Table(table | ({} if (data.weight == 1).all() else {"weight": show.cells(data.weight)}))
+    key: list[str | Quoted] = ["Point $i$ is row $i$ of the data, and rows count from 0."]
+    if coordinates:
+        key.append(
+            f" In a formula, $xᵢ$ is that point, and a new point $x$ is $({', '.join(coordinates).replace('$', '')})$."
+        )
+    for coordinate, name in zip(coordinates, data.columns or (), strict=False):
+        key += [f" {coordinate} is the column ", Quoted(f'"{name}"'), "."]
+    if data.classes is not None and data.classes.tolist() != [-1, 1]:
+        negative, positive = (Quoted(f'"{c}"' if isinstance(c, str) else str(c)) for c in data.classes.tolist())
+        key += [" The label ", positive, " is $y = +1$, and ", negative, " is $y = −1$."]
+    if idle := [i for i in range(data.n) if i not in o.rows]:
+        key.append(f" A weight of 0 leaves {points(idle)} out of all that follows.")
+    yield Paragraph(*key)
+
+
+def primal(o: Optimum, svm: Formulation) -> Iterator[Block]:
+    def typed(value: Any) -> str:
+        return o.numerals(fraction(value) if o.exact else float(value))
+
+    form, data, show = o.form, o.form.data, o.numerals
+    yield Heading("The primal")
+    yield Formulas(*((words, o.written(formula)) for words, formula in o.mathematics.primal_rows()))
+    given = [*parameters(svm, typed), *o.mathematics.where]
+    given += [f"n = {show(data.weight.sum())}"] * any("n" in formula for formula in [*given, o.mathematics.objective])
+    said = f"Here {listed(f'${formula}$' for formula in given)}. " if given else ""
+    if "Cᵢ" in o.written(o.mathematics.objective):
+        said += "$Cᵢ$ is $C$ times the weight of point $i$" + (", and $n$ their sum. " if "$n =" in said else ". ")
+    if o.curved:
+        said += "A negative slack would gain nothing, so no constraint need forbid it. "
+    if not data.kernel.linear:
+        kernel = kernel_formula(data.kernel, typed)
+        said += f"The features $φ$ are those of the kernel, $φ(x)·φ(z) = K(x, z){f' = {kernel}' if kernel else ''}$."
+    numbered = data.kernel.linear and not form.radial
+    if said or numbered:
+        yield Paragraph((said + "With the data in, the constraints on the points are:" * numbered).strip())
+    if numbered:
+        yield Formulas(*((f"point {form.point[j]}", _constraint(o, j)) for j in o.variables))
+
+
+def _constraint(o: Optimum, j: int) -> str:
+    form, sign = o.form, o.form.sign[j]
+    left = [(sign * x, f"w{sub(k + 1)}") for k, x in enumerate(form.data.X[form.point[j]])]
+    left += offset(o, j) if form.totals else [(sign, "b")] * (form.bias == "penalized")
+    right = [(sign * form.target[j], ""), (-int(o.capped or o.curved), o.name(j, "ξ"))]
+    return f"{o.numerals.sum(left)} ≥ {o.numerals.sum(right)}"
+
+
+def offset(o: Optimum, j: int) -> list[Term]:
+    """b, or b ± ρ, as it enters the constraint of multiplier j."""
+    if not o.form.totals:
+        return []
+    b, *rest = o.mathematics.offsets[o.form.group[j]].split()
+    sign = int(o.form.sign[j])
+    return [(sign, b), *([(sign if rest[0] == "+" else -sign, rest[1])] if rest else [])]
+
+
+def surplus(constraint: str) -> str:
+    """The side that is to be the greater, less the other."""
+    left, relation, right = re.split(" ([≤≥]) ", constraint)
+    more, less = (left, right) if relation == "≥" else (right, left)
+    less = f" − {less[1:]}" if less[0] == "−" else f" + {less}"
+    return more + re.sub("‖.*‖| [+−] ", lambda part: {" + ": " − ", " − ": " + "}.get(part[0], part[0]), less)
+
+
+def lagrangian(o: Optimum) -> Iterator[Block]:
+    maths, w = o.mathematics, "c" if o.form.radial else "w"
+    terms = [f"αᵢ{star}[{surplus(constraint)}]" for star, constraint in zip(o.stars, maths.primal[1:], strict=False)]
+    terms += [f"γᵢ{star}ξᵢ{star}" for star in o.stars if o.capped]
+    names = [f"${letter}ᵢ{star} ≥ 0$" for letter in "αγ"[: 1 + o.capped] for star in o.stars]
+    yield Heading("The Lagrangian")
+    yield Paragraph(f"Give each constraint a multiplier, {listed(names)}. The Lagrangian is then:")
+    lines = [f"L = {maths.objective}", *(f"− Σᵢ {term}" for term in terms)]
+    whole = o.written(" ".join(lines))
+    yield Formulas(*([whole] if len(whole) < 70 else map(o.written, lines)))
+
+    zeros = {w: f"{w} = Σᵢ {maths.beta}φ(xᵢ)"}
+    zeros = maths.equalities | zeros if o.form.radial else zeros | maths.equalities  # c needs Σα = 1
+    zeros |= {"b": f"b = Σᵢ {maths.beta}"} if o.form.bias == "penalized" else {}
+    for star in o.stars if o.capped or o.curved else ():
+        zeros[f"ξᵢ{star}"] = f"αᵢ{star} + γᵢ{star} = Cᵢ" if o.capped else f"ξᵢ{star} = αᵢ{star}/(2Cᵢ)"
+    yield Heading("Stationarity")
+    yield Paragraph("At the minimum of $L$ over the primal's variables, its derivatives vanish:")
+    yield Formulas(*(o.written(f"∂L/∂{name} = 0".ljust(11) + f"  ⇒  {result}") for name, result in zeros.items()))
+
+
+def gram(o: Optimum) -> Iterator[Block]:
+    data, show = o.form.data, o.numerals
+    yield Heading("The Gram matrix")
+    entry = "xᵢ·xⱼ" if data.kernel.linear else "K(xᵢ, xⱼ)"
+    yield Paragraph(f"The dual will need only the inner products $Kᵢⱼ = {entry}$:")
+    K = data.matrix()
+    yield Table(
+        {"$i$": show.cells(o.rows)}
+        | {f"$j = {j}$" if j == o.rows[0] else f"${j}$": show.cells(K[o.rows, j]) for j in o.rows}
+    )
+
+
+def dual(o: Optimum) -> Iterator[Block]:
+    show = o.numerals
+    yield Heading("The dual")
+    cap = " Since $γᵢ ≥ 0$, no $αᵢ$ can exceed $Cᵢ$." if o.capped else ""
+    yield Paragraph(o.written(f"Put the stationarity conditions back into $L$, and only the multipliers remain.{cap}"))
+    yield Formulas(*((words, o.written(formula)) for words, formula in o.mathematics.dual_rows()))
+    yield Paragraph("With the numbers in:")
+    constraints = [*_bounds(o), *(f"{show.sum(left)} = {show(total)}" for left, total in equalities(o))]
+    constraints += ["βᵢ = αᵢ − αᵢ*"] * (len(o.stars) > 1)
+    yield Formulas(
+        ("maximize", f"Q = {_objective(o)}"), *(("" if k else "subject to", c) for k, c in enumerate(constraints))
+    )
+
+
+def _objective(o: Optimum) -> str:
+    form, show = o.form, o.numerals
+    letter, sign = ("β", abs(form.sign)) if len(o.stars) > 1 else ("α", form.sign)
+    linear = [(form.factor * form.sign[j] * form.target[j], o.name(j)) for j in o.variables]
+    quadratic = [
+        (o.K[i, i], f"{o.name(i, letter)}²")
+        if i == j
+        else (2 * sign[i] * sign[j] * o.K[i, j], o.name(i, letter) + o.name(j, letter))
+        for i, j in combinations_with_replacement(o.rows, 2)
+    ]
+    squares = [(-form.diagonal[j] / 2, f"{o.name(j)}²") for j in o.variables]
+    return show.sum([*linear, (-1, f"{'' if form.radial else '½'}({show.sum(quadratic)})"), *squares])
+
+
+def _bounds(o: Optimum) -> list[str]:
+    names = ", ".join(f"αᵢ{star}" for star in o.stars)
+    if not o.capped:
+        return [f"{names} ≥ 0"]
+    if len(set(o.most[o.rows])) == 1:
+        return [f"0 ≤ {names} ≤ {o.numerals(o.most[o.rows[0]])}"]
+    return [f"0 ≤ {names.replace('ᵢ', sub(i))} ≤ {o.numerals(o.most[i])}" for i in o.rows]
+
+
+def equalities(o: Optimum) -> list[tuple[list[Term], Any]]:
+    """The left and right sides. The standard form's two sums are stated as their sum and their difference."""
+    form = o.form
+    signed = ([(int(form.sign[j]), o.name(j)) for j in o.variables], sum(form.totals))
+    if len(form.totals) < 2:
+        return [signed] * len(form.totals)
+    return [signed, ([(1, o.name(j)) for j in o.variables], form.totals[0] - form.totals[1])]

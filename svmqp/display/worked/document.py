@@ -1,0 +1,85 @@
+"""What a worked solution is made of. Formulas are in Unicode, and within a sentence they stand between dollars."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+WIDTH = 80
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """The user's own text, which is never read as markup."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in self.text)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+class Paragraph:
+    def __init__(self, *parts: str | Quoted) -> None:
+        self.parts = parts
+
+    def render(self, formula: Callable[[str], str], quoted: Callable[[str], str]) -> str:
+        return "".join(quoted(str(p)) if isinstance(p, Quoted) else inline(p, formula) for p in self.parts)
+
+
+class Formulas:
+    """Displayed lines. Each is a formula, or a few words and a formula."""
+
+    def __init__(self, *rows: str | tuple[str, str]) -> None:
+        self.rows = [("", row) if isinstance(row, str) else row for row in rows]
+
+    def lines(self, width: int, indent: str) -> Iterator[tuple[str, str]]:
+        """The rows, with long ones broken before a sign or after a comma. The words count towards the width."""
+        room = width - max(len(words) for words, _ in self.rows)
+        for words, formula in self.rows:
+            line, *pieces = re.split(r"(?= [-+−=≈] )|(?<=,)(?= )", formula)
+            for piece in pieces:
+                if len(line + piece) > room:
+                    yield words, line
+                    words, line = "", indent + piece.lstrip()
+                else:
+                    line += piece
+            yield words, line
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns by their headings. Headings and cells are read as sentences are, and the first column names the rows."""
+
+    columns: dict[str, Sequence[str]]
+
+    def parts(self, size: Callable[[str], int], room: int) -> Iterator[list[tuple[str, ...]]]:
+        """The rows, headings first, of as many tables as it takes to fit. Each repeats the first column."""
+        first, *others = [(heading, *cells) for heading, cells in self.columns.items()]
+        part = [first]
+        for column in others:
+            if part[1:] and sum(max(map(size, cells)) + 2 for cells in [*part, column]) > room:
+                yield list(zip(*part, strict=True))
+                part = [first]
+            part.append(column)
+        yield list(zip(*part, strict=True))
+
+
+Block: TypeAlias = Heading | Paragraph | Formulas | Table
+
+
+def inline(sentence: str, formula: Callable[[str], str]) -> str:
+    return re.sub(r"\$([^$]*)\$", lambda match: formula(match[1]), sentence)
+
+
+def listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def points(rows: Sequence[int]) -> str:
+    return f"point{'s' if len(rows) > 1 else ''} {listed(rows)}"

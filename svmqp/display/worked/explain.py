@@ -1,0 +1,121 @@
+"""Solve a small problem, and put the sections of its model answer together."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from svmqp.display.worked.answer import bias, function, multipliers
+from svmqp.display.worked.derivation import dual, gram, lagrangian, primal, problem
+from svmqp.display.worked.document import Block, Heading, Paragraph
+from svmqp.display.worked.latex import as_latex
+from svmqp.display.worked.markdown import as_markdown
+from svmqp.display.worked.optimum import Optimum, optimum
+from svmqp.display.worked.proof import conditions, uniqueness
+from svmqp.display.worked.removal import removal
+from svmqp.display.worked.text import as_text
+from svmqp.errors import InputError
+from svmqp.formulations import Formulation
+from svmqp.solving.exact import ExactSolution
+from svmqp.solving.exact.rational import as_fractions
+from svmqp.solving.solution import Solution
+from svmqp.solving.solve import data_for, require_formulation
+
+MOST_POINTS = 20
+MOST_FEATURES = 20
+TITLE = "Worked solution"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorkedSolution:
+    """A model answer as terminal `text`, as `markdown`, and as a whole `latex` document. `solution` has its numbers."""
+
+    text: str
+    markdown: str
+    latex: str
+    solution: ExactSolution | Solution
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
+
+
+def explain(
+    svm: Formulation, X: Any, y: Any = None, *, without: int | None = None, sample_weight: Any = None
+) -> WorkedSolution:
+    """Write out a problem of up to 20 points and 20 features as a model answer, from the primal to the KKT conditions.
+
+    The numbers are exact where the kernel has rational values, and otherwise rounded from a certified answer.
+    `without` is a row, counted from 0: a last section shows what removing it changes.
+    """
+    require_formulation(svm)
+    _require_small(X)
+    X, sample_weight = as_fractions(X), as_fractions(sample_weight)
+    y = as_fractions(y) if svm.task == "regression" else y
+    data, mathematics = data_for(svm, X, y, sample_weight), svm.mathematics()
+    if mathematics is None or type(svm).standard_form is Formulation.standard_form:
+        lack = "mathematics of its own" if mathematics is None else "standard form"
+        raise InputError(f"{type(svm).__name__} has no {lack}, which a worked solution needs. Use solve().")
+    if without is not None:
+        _require_row(without, data.weight)
+    o = optimum(svm, mathematics, X, y, sample_weight)
+    blocks = list(_sections(o, svm))
+    if without is not None:
+        blocks += removal(o, _without(o, svm, X, y, sample_weight, without), without)
+    numbers = count(1)
+    blocks = [Heading(f"{next(numbers)}. {block.text}") if isinstance(block, Heading) else block for block in blocks]
+    blocks.insert(0, _precision(o, cut="…" in as_text(TITLE, blocks)))
+    return WorkedSolution(as_text(TITLE, blocks), as_markdown(TITLE, blocks), as_latex(TITLE, blocks), o.solution)
+
+
+def _sections(o: Optimum, svm: Formulation) -> Iterator[Block]:
+    yield from problem(o, svm)
+    yield from primal(o, svm)
+    for section in (lagrangian, gram, dual, multipliers, bias, function, conditions, uniqueness):
+        yield from section(o)
+
+
+def _precision(o: Optimum, cut: bool) -> Paragraph:
+    if not o.exact:
+        return Paragraph(
+            "This problem has no exact solution in fractions. It was solved in floating point and certified by the "
+            "checker, and the numbers are decimals rounded to 6 digits."
+        )
+    return Paragraph("The arithmetic is exact." + " A number too long to print is cut short with $…$" * cut)
+
+
+def _without(o: Optimum, svm: Formulation, X: Any, y: Any, sample_weight: Any, row: int) -> Optimum:
+    """A weight of 0 removes the point and keeps the rows' numbers. The kernel stays as it was fitted to all."""
+    n = o.form.data.n
+    weight = [1] * n if sample_weight is None else np.array(sample_weight, dtype=object).ravel().tolist()
+    weight[row] = 0
+    try:
+        return optimum(replace(svm, kernel=o.form.data.kernel), o.mathematics, X, y, weight)
+    except InputError as error:
+        raise InputError(f"Without point {row} there is no problem to solve. {error}") from None
+
+
+def _require_row(row: Any, weight: Any) -> None:
+    if isinstance(row, bool) or not isinstance(row, Integral) or not 0 <= int(row) < len(weight):
+        raise InputError(f"without must be a row from 0 to {len(weight) - 1}, not {row!r}. Rows count from 0.")
+    if not weight[row]:
+        raise InputError(f"Point {row} has weight 0, so it is left out already. Choose another.")
+
+
+def _require_small(X: Any) -> None:
+    shape: tuple[int, ...] = ()
+    with suppress(ValueError):  # ragged rows, which the usual checks report
+        shape = np.shape(X)
+    n, width = math.prod(shape[:1]), math.prod(shape[1:])
+    if n > MOST_POINTS or width > MOST_FEATURES:
+        raise InputError(
+            f"X is {n:,} × {width:,}, and the limit for a worked solution is {MOST_POINTS} points with "
+            f"{MOST_FEATURES} features, since it writes out every term. Use fewer, or solve (--exact for fractions)."
+        )

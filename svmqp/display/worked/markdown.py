@@ -1,0 +1,40 @@
+"""A document in Markdown, with the dollars that Jupyter and GitHub read as mathematics."""
+
+import re
+from collections.abc import Iterable
+
+from svmqp.display.worked.document import WIDTH, Block, Formulas, Heading, Paragraph, Table, inline
+from svmqp.formulations.notation import aligned, latex
+
+
+def as_markdown(title: str, blocks: Iterable[Block]) -> str:
+    return "\n\n".join([f"# {title}", *map(_block, blocks)]) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading():
+            return f"## {block.text}"
+        case Paragraph():
+            return block.render(_formula, _code)
+        case Formulas():
+            body = aligned(block.lines(WIDTH, r"\quad {}"))
+            return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
+        case Table():
+            return "\n\n".join(map(_table, block.parts(lambda cell: len(inline(cell, str)), 120)))
+
+
+def _table(rows: list[tuple[str, ...]]) -> str:
+    lines = [[inline(cell, _formula) for cell in row] for row in rows]
+    lines.insert(1, ["--:"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _formula(formula: str) -> str:
+    return f"${latex(formula)}$"
+
+
+def _code(text: str) -> str:
+    """Nothing is markup in a code span whose fence is longer than any run of backticks inside."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

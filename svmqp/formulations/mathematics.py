@@ -1,0 +1,73 @@
+"""A formulation as it is written on paper, for notebooks and worked solutions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any
+
+from svmqp.formulations.notation import aligned, decimal, kernel_formula
+
+LETTERS = {"C": "C", "epsilon": "ε", "nu": "ν", "delta": "δ", "tau": "τ", "radius": "r"}
+
+
+@dataclass(frozen=True)
+class Mathematics:
+    """Each side is its objective, then its constraints. What the bias adds to them is left out, and supplied here.
+
+    Cᵢ is C times a point's weight, and n is the sum of the weights.
+    """
+
+    primal: Sequence[str]
+    dual: Sequence[str]
+    beta: str = "αᵢyᵢ"  # a point's coefficient in w
+    bias: str = "free"
+    sums: Mapping[str, str] = field(default_factory=dict)  # the dual's equalities, by the variable that causes each
+    offsets: Sequence[str] = ("b",)  # what the standard form's offsets stand for
+    where: Sequence[str] = ()
+    f: str = "w·φ(x) + b"
+
+    @property
+    def objective(self) -> str:
+        return self.primal[0].replace("½‖w‖²", "½‖w‖² + ½b²") if self.bias == "penalized" else self.primal[0]
+
+    @property
+    def equalities(self) -> dict[str, str]:
+        """A free bias balances the coefficients, unless the formulation fixes their sum in some other way."""
+        balanced = self.bias == "free" and not any(sum_.startswith(f"Σᵢ {self.beta} =") for sum_ in self.sums.values())
+        return ({"b": f"Σᵢ {self.beta} = 0"} if balanced else {}) | dict(self.sums)
+
+    def primal_rows(self) -> list[tuple[str, str]]:
+        f = "w·φ(x)" if self.bias == "none" else self.f
+        return [("minimize", self.objective), *_rows("subject to", self.primal[1:]), ("where", f"f(x) = {f}")]
+
+    def dual_rows(self) -> list[tuple[str, str]]:
+        if not self.dual:
+            return []
+        objective = self.dual[0].replace("Kᵢⱼ", "(Kᵢⱼ + 1)") if self.bias == "penalized" else self.dual[0]
+        return [("maximize", objective), *_rows("subject to", [*self.dual[1:], *self.equalities.values()])]
+
+    def in_notebook(self, svm: Any) -> str:
+        weighted, kernel = getattr(svm, "class_weight", None) is not None, kernel_formula(svm.kernel)
+        inner = "Kᵢⱼ = K(xᵢ, xⱼ),  K(x, z) = φ(x)·φ(z)" + (f" = {kernel}" if kernel else "")
+        primal, dual = (
+            [(words, formula if weighted else formula.replace("Cᵢ", "C")) for words, formula in rows]
+            for rows in (self.primal_rows(), self.dual_rows())
+        )
+        rows = [
+            ("Primal: minimize", primal[0][1]),
+            *primal[1:],
+            *([("Dual: maximize", dual[0][1]), *dual[1:]] if dual else [("It has no dual.", "")]),
+            *_rows("with", [*self.where, inner, *filter(None, [",  ".join(parameters(svm))])]),
+            *[("and class weights", "Cᵢ = Csᵢ")] * weighted,
+        ]
+        return f"$$\\begin{{aligned}}\n{aligned(rows)}\n\\end{{aligned}}$$"
+
+
+def parameters(svm: Any, numeral: Callable[[Any], str] = decimal) -> list[str]:
+    """The values of the letters in a formulation's formulas."""
+    values = {LETTERS[entry.name]: getattr(svm, entry.name) for entry in fields(svm) if entry.name in LETTERS}
+    return [f"{letter} = {numeral(value)}" for letter, value in values.items() if isinstance(value, Real)]
+
+
+def _rows(words: str, formulas: Sequence[str]) -> list[tuple[str, str]]:
+    return [("" if k else words, formula) for k, formula in enumerate(formulas)]

@@ -1,0 +1,88 @@
+"""Formulas are written once, in Unicode, which reads well in the source and in a terminal. This makes LaTeX of them."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from svmqp.kernels import RBF, Constant, Kernel, Linear, Polynomial, ProductKernel, Sigmoid, SumKernel
+
+LOWERED, RAISED = "₀₁₂₃₄₅₆₇₈₉ᵢⱼ", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+# fmt: off
+COMMANDS = {
+    "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "ν": "nu", "ξ": "xi", "ρ": "rho",
+    "σ": "sigma", "τ": "tau", "φ": "varphi", "Σ": "sum", "∂": "partial", "∞": "infty", "·": "cdot", "×": "times",
+    "≤": "le", "≥": "ge", "≈": "approx", "∈": "in", "⇒": "quad\\Rightarrow\\quad", "‖": "Vert", "…": "ldots",
+    "±": "pm", "*": "ast", "½": "tfrac{1}{2}",
+}
+# fmt: on
+SYMBOLS = str.maketrans(
+    {symbol: f"\\{name} " for symbol, name in COMMANDS.items()}
+    | dict(zip(LOWERED + RAISED + "−", "0123456789ij0123456789--", strict=True))
+)
+FRACTION = r"(\d*√\d+|[\d.]+)/([\d.]+)"
+RULES = {
+    rf"\({FRACTION}\)(?=[a-zA-Zα-ω(])": r"\1/\2",  # a coefficient needs its brackets only on one line
+    FRACTION: r"\\frac{\1}{\2}",
+    r"√(\d+)": r"\\sqrt{\1}",
+    f"([{LOWERED}]+)": r"_{\1}",
+    f"([{RAISED}*]+)": r"^{\1}",
+    r"\b(max|log|exp|tanh)\b": r"\\\1",
+    r" (for|else) ": r"\\text{ \1 }",
+    r",  ": r",\\quad ",
+}
+
+
+def latex(formula: str) -> str:
+    for pattern, replacement in RULES.items():
+        formula = re.sub(pattern, replacement, formula)
+    return re.sub(" +", " ", formula.translate(SYMBOLS)).strip()
+
+
+def aligned(rows: Iterable[tuple[str, str]]) -> str:
+    """The body of an alignment, from rows of a few words and a formula."""
+    return " \\\\\n".join(
+        (rf"&\text{{{words}}} &" if words else "& &") + f"& {latex(formula)}" for words, formula in rows
+    )
+
+
+def sub(index: Any) -> str:
+    return str(index).translate(str.maketrans("0123456789", LOWERED[:10]))
+
+
+def sup(power: Any) -> str:
+    return str(power).translate(str.maketrans("0123456789-", RAISED))
+
+
+def decimal(value: Any, digits: int = 6) -> str:
+    mantissa, _, exponent = f"{float(value) + 0.0:.{digits}g}".partition("e")
+    return mantissa.replace("-", "−").replace("inf", "∞") + (f"×10{sup(int(exponent))}" if exponent else "")
+
+
+def kernel_formula(kernel: Kernel, numeral: Callable[[Any], str] = decimal) -> str | None:
+    """K(x, z), for the kernels that have a formula. A subclass may compute something else."""
+
+    def times(factor: Any) -> str:
+        return "" if factor == 1 else f"{numeral(factor)} "
+
+    def affine(k: Any) -> str:
+        return f"{times(k.gamma)}x·z" + (f" {'+' if k.coef0 > 0 else '−'} {numeral(abs(k.coef0))}" if k.coef0 else "")
+
+    def gaussian(k: Any) -> str:
+        if k.gamma is not None:
+            return f"exp(−{times(k.gamma)}‖x − z‖²)"
+        return f"exp(−‖x − z‖²/({'2σ²' if k.sigma is None else numeral(2 * k.sigma * k.sigma)}))"
+
+    def joined(k: Any, pattern: str) -> str | None:
+        parts = [kernel_formula(part, numeral) for part in (k.left, k.right)]
+        return pattern.format(*parts) if all(parts) else None
+
+    formulas: dict[type, Callable[[Any], str | None]] = {
+        Linear: lambda k: "x·z",
+        Polynomial: lambda k: f"({affine(k)}){sup(k.degree)}",
+        Sigmoid: lambda k: f"tanh({affine(k)})",
+        RBF: gaussian,
+        Constant: lambda k: numeral(k.value),
+        SumKernel: lambda k: joined(k, "{} + {}"),
+        ProductKernel: lambda k: joined(k, "({}) × ({})"),
+    }
+    return formulas[type(kernel)](kernel) if type(kernel) in formulas else None
