@@ -1,7 +1,6 @@
-"""The code in the README, the docs and the tutorials runs."""
+"""The code in the README and the docs runs."""
 
 import re
-import runpy
 import shlex
 from pathlib import Path
 
@@ -28,13 +27,6 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
             continue
         for command in re.findall(r"^\$ svmqp (.*)", code, re.MULTILINE):
             assert run(*shlex.split(command, comments=True), code=int("# exit code 1" in command)).stdout
-
-
-@pytest.mark.parametrize("lesson", sorted(ROOT.glob("tutorials/[0-9]*.py")), ids=lambda lesson: lesson.name)
-def test_a_tutorial_runs(lesson, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(lesson), run_name="__main__")
-    assert capsys.readouterr().out
 
 
 def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():

@@ -4,10 +4,12 @@ from typer import Option
 
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import Plot
 
 
 def cluster(
     source: DataOptions,
+    pictures: Plot,
     gamma: Annotated[list[float] | None, Option(help="A kernel width. May be repeated. [default: a sequence]")] = None,
     nu: Annotated[float | None, Option(help="The share of points that may fall outside. [default: none]")] = None,
 ) -> Outcome:
@@ -17,4 +19,4 @@ def cluster(
 
     found = svmqp.cluster(load_problem(source, ModelOptions(model="sphere")).X, gamma or None, nu)
     record = {"levels": found.table.to_dict("records"), "labels": found.labels}
-    return Outcome(record, [found], all(s.status == "optimal" for s in found.solutions))
+    return Outcome(record, [found, *pictures.write(found)], all(s.status == "optimal" for s in found.solutions))

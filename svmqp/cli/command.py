@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from svmqp.cli.output import Outcome, show, show_json
-from svmqp.errors import BackendError, NotCertifiedWarning, NotSeparableError, SvmqpError
+from svmqp.errors import BackendError, InputError, NotCertifiedWarning, NotSeparableError, SvmqpError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the text.")]
 
@@ -28,11 +28,14 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
             flat.append(parameter)
     flat.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json))
 
-    def run(as_json: bool, **given: Any) -> None:
-        _refuse_to_overwrite(given)
+    def work(given: dict[str, Any]) -> Outcome:
+        _require_destinations(given)
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in dataclasses.fields(group)})
-        outcome = _outcome(lambda: function(**given))
+        return function(**given)
+
+    def run(as_json: bool, **given: Any) -> None:
+        outcome = _outcome(lambda: work(given))
         (show_json if as_json else show)(outcome)
         raise typer.Exit(0 if outcome.certified else 1)
 
@@ -43,12 +46,17 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     return run
 
 
-def _refuse_to_overwrite(given: dict[str, Any]) -> None:
-    read = [given[name] for name in ("data", "test", "answer") if given.get(name)]
+def _require_destinations(given: dict[str, Any]) -> None:
+    """Before the work, so that neither it nor a file is lost."""
+    taken = {os.path.realpath(given[name]): "an input" for name in ("data", "test", "answer") if given.get(name)}
     for name in ("save", "plot", "report", "output"):
-        if given.get(name) and os.path.realpath(given[name]) in map(os.path.realpath, read):
-            typer.echo(f"Error: --{name} {given[name]} would overwrite an input. Choose another name.", err=True)
-            raise typer.Exit(2)
+        if given.get(name) is not None:
+            file = os.path.realpath(given[name])
+            if file in taken:
+                raise InputError(f"--{name} {given[name]} would overwrite {taken[file]}. Choose another name.")
+            if os.path.isdir(file) or not os.path.isdir(os.path.dirname(file)):
+                raise InputError(f"Cannot write {given[name]}. Give --{name} a file in a folder that exists.")
+            taken[file] = f"the file of --{name}"
 
 
 def _outcome(work: Callable[[], Outcome]) -> Outcome:

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Option
 
 from svmqp.cli.options import DataOptions, ModelOptions, Raw, Test, TimeLimit, Tol
 from svmqp.cli.output import Outcome, table
+from svmqp.cli.pictures import PlotAndReport
 
 # Two tables, to fit 80 columns: the key in a row, its heading, and its digits.
 VERDICTS = [("claim", "claim", 0), ("verdict", "verdict", 0), ("objective", "objective", 10),
@@ -16,6 +18,7 @@ DISTANCES = [("w_distance", "w", 1), ("b_distance", "b", 1), ("alpha_distance", 
 def compare(
     source: DataOptions,
     model: ModelOptions,
+    pictures: PlotAndReport,
     solver: Annotated[
         list[str] | None, Option("--solver", "--solvers", metavar="NAME", help="Only these backends. May be repeated.")
     ] = None,
@@ -34,7 +37,8 @@ def compare(
 
     names = [backend(name.strip()).name for given in solver for name in given.split(",")] if solver else None
     problem = load_problem(source, model, test=test)
-    c = svmqp.compare(problem.svm, problem.X, problem.y, names, raw, tol=tol, time_limit=time_limit)
+    with pictures.or_witness(problem, source):
+        c = svmqp.compare(problem.svm, problem.X, problem.y, names, raw, tol=tol, time_limit=time_limit)
 
     def grid(columns: list[tuple[str, str, int]], words: int) -> Any:
         rows = [[row["solver"], row["side"], *(number(row.get(key), n) for key, _, n in columns)] for row in c.rows]
@@ -50,5 +54,8 @@ def compare(
     if c.best:
         parts += [f"Distance from the best answer, {c.best.solver} ({c.best.side}), and cost:", grid(DISTANCES, 0)]
     parts.append("\n".join([c._headline(), *(f"* {note}" for note in c.notes)]))
-    figures, scored = scores(in_file_terms(c.best.model, problem), problem) if test and c.best else ({}, [])
+    if c.best:
+        c = replace(c, best=replace(c.best, model=in_file_terms(c.best.model, problem)))
+    figures, scored = scores(c.best.model, problem) if test and c.best else ({}, [])
+    scored += pictures.write(c, source, {"time limit": time_limit, "raw": raw})
     return Outcome({"agree": c.agree, "notes": c.notes, "rows": c.rows} | figures, parts + scored, c.agree)

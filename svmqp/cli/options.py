@@ -10,6 +10,7 @@ Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column
 Test = Annotated[str | None, Option(metavar="FILE", help="Score the model on this file.")]
 Save = Annotated[str | None, Option(metavar="FILE", help="Save the solution, for `svmqp predict`.")]
 Scheme = Annotated[str | None, Option(metavar="ovr|ovo", help="For more than two classes. [default: ovr]")]
+Solver = Annotated[str, Option(metavar="NAME", help="A backend from `svmqp solvers`.")]
 Tol = Annotated[float, Option(help="The bound on the scaled KKT residuals.")]
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop a solve after this long.")]
 Raw = Annotated[bool, Option("--raw", help="No conditioning and no polish: the backend as plain cvxpy shows it.")]

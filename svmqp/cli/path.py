@@ -4,11 +4,13 @@ from typer import Option
 
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import Plot
 
 
 def path(
     source: DataOptions,
     model: ModelOptions,
+    pictures: Plot,
     low: Annotated[float, Option(help="The smallest C.")] = 0.01,
     high: Annotated[float, Option(help="The largest C.")] = 100,
 ) -> Outcome:
@@ -23,4 +25,4 @@ def path(
     problem = load_problem(source, replace(model, model=model.model or "soft"))
     found = svmqp.path(problem.svm, problem.X, problem.y, (low, high))  # type: ignore[arg-type]
     record = {"breakpoints": found.breakpoints, "events": found.events.to_dict("records")}
-    return Outcome(record, [found], all(found.at(C).status == "optimal" for C in (low, high)))
+    return Outcome(record, [found, *pictures.write(found)], all(found.at(C).status == "optimal" for C in (low, high)))

@@ -3,15 +3,16 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from svmqp.cli.options import DataOptions, ModelOptions, Raw, Save, Scheme, Test, TimeLimit, Tol
+from svmqp.cli.options import DataOptions, ModelOptions, Raw, Save, Scheme, Solver, Test, TimeLimit, Tol
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import PlotAndReport
 from svmqp.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class SolverOptions:
     side: Annotated[str, Option(metavar="dual|primal", help="Which problem the backend gets.")] = "dual"
-    solver: Annotated[str, Option(metavar="NAME", help="A backend from `svmqp solvers`.")] = "auto"
+    solver: Solver = "auto"
     method: Annotated[str, Option(metavar="whole|working-set", help="All at once, or the dual in blocks.")] = "auto"
     tol: Tol = 1e-8
     time_limit: TimeLimit = None
@@ -32,6 +33,7 @@ def solve(
     source: DataOptions,
     model: ModelOptions,
     how: SolverOptions,
+    pictures: PlotAndReport,
     scheme: Scheme = None,
     exact: Annotated[bool, Option("--exact", help="Solve in fractions, and prove the answer exactly.")] = False,
     test: Test = None,
@@ -51,16 +53,18 @@ def solve(
     problem = load_problem(source, model, test=test)
     if exact:
         if how != SolverOptions() or any((scheme, test, save, source.scale)):
-            raise InputError("--exact solves the numbers as typed, with no backend and no files. Drop the other flags.")
-        e = svmqp.exact(problem.svm, problem.X, problem.y)
-        return Outcome(exact_record(e), [e])
+            raise InputError("--exact solves the numbers as typed, with no backend. Drop the other flags.")
+        with pictures.or_witness(problem, source):
+            e = svmqp.exact(problem.svm, problem.X, problem.y)
+        return Outcome(exact_record(e), [e, *pictures.write(e, source)])
 
     scheme = scheme or ("ovo" if format == "libsvm" and problem.many_classes else None)
-    with progress_bar() as update:
+    with pictures.or_witness(problem, source, how), progress_bar() as update:
         s = problem.solve(scheme, callback=closing_gap(update, how.tol), **how.keywords())
     s = replace(s, model=in_file_terms(s.model, problem))
     figures, parts = scores(s.model, problem)
     if save is not None:
         svmqp.save(s, save, format or "json")
         parts.append(f"Saved to {save}")
+    parts += pictures.write(s, source, how)
     return Outcome(result_record(s) | figures, [s, *parts], s.status == "optimal")

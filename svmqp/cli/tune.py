@@ -3,20 +3,23 @@ from typing import Annotated
 
 from typer import Option
 
-from svmqp.cli.options import DataOptions, ModelOptions, Save, Scheme, Test
+from svmqp.cli.options import DataOptions, ModelOptions, Save, Scheme, Solver, Test
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import Plot
 from svmqp.errors import InputError
 
 
 def tune(
     source: DataOptions,
     model: ModelOptions,
+    pictures: Plot,
     grid: Annotated[list[str] | None, Option(metavar="NAME=V,V,...", help="Try these values. May be repeated.")] = None,
     by: Annotated[str, Option(metavar="cv|loo-bound|radius-margin|vc", help="What to minimize.")] = "cv",
     folds: Annotated[int | None, Option(help="For cross-validation. [default: 5]")] = None,
     seed: Annotated[int, Option(min=0, help="Shuffles the folds.")] = 0,
     jobs: Annotated[int | None, Option(help="Processes; -1 is one a core. [default: 1, or -1 for long work]")] = None,
     scheme: Scheme = None,
+    solver: Solver = "auto",
     test: Test = None,
     save: Save = None,
 ) -> Outcome:
@@ -47,6 +50,7 @@ def tune(
             folds=folds,
             scale=source.scale,
             scheme=scheme,
+            solver=solver,
             seed=seed,
             n_jobs=jobs or (-1 if problem.dataset.X.shape[0] > 1000 else 1),
             callback=update and (lambda done, total: update(done / total, f"{done} of {total} fits")),
@@ -57,7 +61,7 @@ def tune(
         svmqp.save(s, save)
         parts.append(f"Saved to {save}")
     record = {"best": found.parameters, "error": found.error, "grid": found.table.to_dict("records")}
-    return Outcome(result_record(s) | record | figures, [found, *parts], s.status == "optimal")
+    return Outcome(result_record(s) | record | figures, [found, *parts, *pictures.write(found)], s.status == "optimal")
 
 
 def _values(text: str) -> tuple[str, list[float]]:

@@ -4,12 +4,14 @@ from typer import Option
 
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import PlotAndReport
 
 
 def verify(
     source: DataOptions,
     answer: Annotated[str, Option(metavar="FILE", help="A LIBSVM model, a saved solution, or a table of multipliers.")],
     model: ModelOptions,
+    pictures: PlotAndReport,
     b: Annotated[
         float | None, Option("--b", help="The bias that goes with the multipliers. [default: the best]")
     ] = None,
@@ -22,5 +24,6 @@ def verify(
 
     svm, X, y, given = load_answer(answer, source, model)
     report = svmqp.verify(svm, X, y, b=b, tol=tol, **given)
-    parts = [f"Checked against {svm.describe()}", report]
+    about = {"formulation": svm.describe(), "points": f"{X.shape[0]:,}", "answer": answer, "b": b}
+    parts = [f"Checked against {svm.describe()}", report, *pictures.write(report, about, source)]
     return Outcome(report_record(report) | {"problem": svm.describe()}, parts, report.ok)

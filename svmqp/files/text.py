@@ -48,11 +48,15 @@ def read_lines(file: File, encoding: str = "utf-8") -> list[str]:
 
 
 def write_text(file: File, text: str) -> None:
-    """Write UTF-8 beside the file and then rename, so that a failure leaves any earlier file as it was."""
+    write_bytes(file, text.encode(errors="backslashreplace"))  # the text may quote a file name that is not Unicode
+
+
+def write_bytes(file: File, content: bytes) -> None:
+    """Write beside the file and then rename, so that a failure leaves any earlier file as it was."""
     path = Path(file)
     draft = path.parent / f".{path.name}.{uuid.uuid4().hex}"
     try:
-        draft.write_bytes(COMPRESS.get(path.suffix.lower(), bytes)(text.encode()))
+        draft.write_bytes(COMPRESS.get(path.suffix.lower(), bytes)(content))
         draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror or error}.") from None

@@ -6,6 +6,7 @@ import numpy as np
 
 from svmqp.arrays import ROUNDING, Array, dense
 from svmqp.errors import IndefiniteKernelError
+from svmqp.optimality.bias import by_variable
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.notes import notes
 from svmqp.optimality.report import CONDITIONS, Finding, KKTReport
@@ -55,6 +56,8 @@ def judge(answer: Candidate, gap_tol: float = np.inf) -> KKTReport:
         findings=(*failures, *doubts, *notes(answer, trusted=not failures and not doubts)),
         columns=columns | {"violation": violation} | per_point,
         convex=convex,
+        task=form.data.task,
+        staircase=staircase(answer),
         **overall,
     )
 
@@ -171,3 +174,15 @@ def roles(answer: Candidate) -> Array:
         f = np.where(abs(answer.decision) > answer.rounding[: form.data.n], answer.decision, 0)
         role[(role == 2) & ((f > 0) != (form.data.y > 0))] = 3
     return np.array(ROLES["radial" if form.radial else form.data.task])[role]
+
+
+def staircase(answer: Candidate) -> dict[str, Array]:
+    """The conditions as a curve: α is 0 up to the `edge`, and past it rises by 1/`diagonal` a unit until `most`.
+
+    The edge is the margin's value of yf, the tube's half-width, or 0.
+    """
+    form, y = answer.form, answer.form.data.y
+    level = form.target - by_variable(answer.offsets - (answer.offsets.mean() if form.totals else 0), form.group)
+    level, most, diagonal = (form.by_point(part)[0] for part in (level, form.upper - form.lower, form.diagonal))
+    edges = {"classification": y * level, "regression": y - level, "novelty": 0 * y}[form.data.task]
+    return {"y": y, "edge": np.full(len(y), np.median(edges)), "most": most, "diagonal": diagonal}

@@ -1,7 +1,7 @@
 """What the checker found."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
 
@@ -63,6 +63,8 @@ class KKTReport(Frozen, Summary):
     findings: tuple[Finding, ...]
     columns: Mapping[str, Array]
     convex: bool = True
+    task: str | None = None
+    staircase: Mapping[str, Array] = field(default_factory=dict)  # where each point's multiplier should be
 
     @property
     def gap(self) -> float:
@@ -122,9 +124,15 @@ def together(reports: Sequence[KKTReport], names: Sequence[str], rows: Sequence[
         primal_objective=sum(report.primal_objective for report in reports),
         dual_objective=sum(report.dual_objective for report in reports),
         findings=tuple(findings),
-        columns=places | {name: np.concatenate([r.columns[name] for r in reports]) for name in reports[0].columns},
+        columns=places | _joined([report.columns for report in reports]),
+        task=reports[0].task,
+        staircase=_joined([report.staircase for report in reports]),
         **{name: max(getattr(report, name) for report in reports) for name in ("tol", *CONDITIONS)},
     )
+
+
+def _joined(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def relative_gap(primal: float, dual: float) -> float:

@@ -1,0 +1,36 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument
+
+from svmqp.cli.options import DataOptions, ModelOptions
+from svmqp.cli.output import Outcome
+from svmqp.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionalData(DataOptions):
+    data: Annotated[
+        str, Argument(metavar="[DATA]", show_default=False, help="A file or example:NAME with two features.")
+    ] = ""
+
+
+def explore(source: OptionalData, model: ModelOptions) -> Outcome:
+    """Add, drag and remove points in a window, and watch the answer follow."""
+    import pandas as pd
+
+    import svmqp
+    from svmqp.arrays import dense
+    from svmqp.cli.problem import MODELS, formulation, load_problem
+
+    if source.data:
+        problem = load_problem(source, model)
+        columns = problem.dataset.layout.columns
+        X = pd.DataFrame(dense(problem.X), columns=columns) if columns else problem.X
+        sketch = svmqp.explore(problem.svm, X, problem.y).sketch
+    elif source == OptionalData():
+        sketch = svmqp.explore(formulation(model, MODELS["soft"])).sketch
+    else:
+        raise InputError("--target, --drop, --positive, --scale and --encoding are about DATA. Give a file too.")
+    record = {"problem": sketch.svm.describe(), "points": sketch.points, "signs": sketch.signs}
+    return Outcome(record, [f"Closed with {record['problem']} on {len(sketch.points):,} points."])

@@ -1,0 +1,1 @@
+"""A window in which the answer follows the mouse."""

@@ -1,0 +1,86 @@
+"""The explorer's three pictures, drawn by the same code as `svmqp.plot`."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from svmqp.arrays import Array
+from svmqp.display.explorer.sketch import Sketch
+from svmqp.display.plots import style, views
+from svmqp.display.plots.answer import draw_curve, draw_plane
+from svmqp.display.plots.geometry import draw_witness
+from svmqp.display.plots.staircase import draw_staircase, points_of
+from svmqp.errors import NotSeparableError, SvmqpError
+from svmqp.formatting import number
+from svmqp.solving.solution import Solution
+
+GRID = 70  # coarser than in a still picture, to keep up with the mouse
+
+
+class Panels:
+    def __init__(self, figure: Figure, sketch: Sketch) -> None:
+        self.sketch = sketch
+        self.plane = figure.add_axes((0.2, 0.08, 0.45, 0.8))
+        self.multipliers = figure.add_axes((0.72, 0.56, 0.265, 0.32), title="Multipliers")
+        self.kkt = figure.add_axes((0.72, 0.08, 0.265, 0.32), title="KKT conditions")
+        self.message = figure.text(0.2, 0.985, "", va="top", linespacing=1.4, parse_math=False)
+        box = views.frame(sketch.points) if len(sketch.points) else np.array([[-3, -3], [3, 3]])
+        if views.is_square(box[1] - box[0]):  # the plane is square too
+            box = box.mean(axis=0) + np.array([[-0.5], [0.5]]) * (box[1] - box[0]).max()
+        views.show(self.plane, box)
+        self.plane.set_xlabel(style.words(sketch.columns[0]), parse_math=False)
+        self.plane.set_ylabel(style.words(sketch.columns[1]), parse_math=False)
+        for ax in (self.multipliers, self.kkt):
+            ax.locator_params(nbins=4)
+        self.multipliers.set_xlabel("point")
+        self.multipliers.locator_params("x", integer=True)
+
+    def moving(self) -> list[Artist]:
+        """What changes with the answer. The plane's own frame does not."""
+        return [*sorted(_drawn(self.plane), key=Artist.get_zorder), self.multipliers, self.kkt, self.message]
+
+    def show(self, outcome: Solution | SvmqpError) -> None:
+        for ax in (self.plane, self.multipliers, self.kkt):
+            for artist in _drawn(ax):
+                artist.remove()
+        for ax in (self.multipliers, self.kkt):
+            ax.relim()
+            ax.set_visible(isinstance(outcome, Solution))
+        sketch, points = self.sketch, self.sketch.points
+        if isinstance(outcome, Solution):
+            words = self._solution(outcome)
+        elif isinstance(outcome, NotSeparableError):
+            title = draw_witness(self.plane, sketch.svm.data(points, sketch.signs), points, outcome.weights)
+            words = f"{title}. Try a soft margin, or another kernel."
+        else:
+            for k in (0, 1):
+                style.dots(self.plane, points[sketch.signs == 2 * k - 1], k, None, len(points))
+            words = str(outcome)
+        self.message.set_text(f"{sketch.svm.describe()}\n{textwrap.fill(words, 125, max_lines=2)}")
+
+    def _solution(self, s: Solution) -> str:
+        box: Array = np.transpose([self.plane.get_xlim(), self.plane.get_ylim()])
+        if s.model.task == "regression":
+            draw_curve(self.plane, s, self.sketch.points[:, 0], box[:, 0])
+        else:
+            draw_plane(self.plane, s, self.sketch.points, box, GRID)
+        points = points_of(s)
+        assert points is not None
+        assert points.height is not None
+        across, up = draw_staircase(self.kkt, s.kkt, points)
+        self.kkt.set(xlabel=across, ylabel=up)
+        self.multipliers.set_ylabel(up)
+        stems, n = np.column_stack([np.arange(len(s.f)), points.height]), len(s.f)
+        self.multipliers.vlines(stems[:, 0], 0, points.height, color=style.GREY, linewidth=1)
+        for k, _, rows in points.groups():
+            style.dots(self.multipliers, stems[rows], k, None, 4 * n)
+        for ax in (self.multipliers, self.kkt):
+            ax.autoscale_view()
+        return f"{s.status}: objective {number(s.objective)}, b = {number(s.b, 4)}, {len(s.support)} support vectors"
+
+
+def _drawn(ax: Axes) -> list[Artist]:
+    return [*ax.collections, *ax.lines, *ax.patches]

@@ -1,0 +1,157 @@
+"""The explorer's window: its layout, its controls, and what the mouse does."""
+
+from functools import partial
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backend_bases import MouseButton
+from matplotlib.backends import BackendFilter, backend_registry
+from matplotlib.figure import Figure
+from matplotlib.widgets import Button, RadioButtons, Slider
+
+from svmqp.display.explorer.panels import Panels
+from svmqp.display.explorer.sketch import Sketch, adjustable
+from svmqp.errors import InputError
+from svmqp.formulations import Formulation, SoftMargin
+
+REACH = 7  # a click this near to a point, in typographic points, is on it
+SLIDERS = {"C": ("C", 1e-2, 1e3), "nu": ("ν", 1e-2, 1), "epsilon": ("ε", 1e-2, 3), "sigma": ("σ", 0.1, 10)}
+INSTRUCTIONS = "Left click: add ●\nRight click: add ■\nDrag a point: move it\nRight click on it: remove it"
+
+
+class Explorer:
+    """The window. `sketch` holds the points and the choices, and `outcome` the Solution or the error that they gave."""
+
+    def __init__(self, sketch: Sketch, figure: Figure) -> None:
+        self.sketch, self.figure, self.outcome = sketch, figure, sketch.solve()
+        self.held: int | None = None  # the point that is being dragged
+        self.background: Any = None
+        self.panels = Panels(figure, sketch)
+        self.menus = {"formulation": self._menu("formulation", 0.86), "kernel": self._menu("kernel", 0.60)}
+        self.sliders = {name: self._slider(name) for name in SLIDERS}
+        self.clear = Button(figure.add_axes((0.015, 0.19, 0.13, 0.045)), "Remove all points", useblit=False)
+        self.clear.on_clicked(self._on_clear)
+        figure.text(0.015, 0.035, INSTRUCTIONS, linespacing=1.5)
+        figure.canvas.mpl_connect("button_press_event", self._on_press)
+        figure.canvas.mpl_connect("motion_notify_event", self._on_motion)
+        figure.canvas.mpl_connect("button_release_event", self._on_release)
+        figure.canvas.mpl_connect("draw_event", self._on_draw)
+        self.panels.plane.callbacks.connect("ylim_changed", lambda _: self._arrange())  # the toolbar's pan and zoom
+        self._arrange()
+
+    def _menu(self, title: str, top: float) -> RadioButtons:
+        names = list(self.sketch.menus[title])
+        ax = self.figure.add_axes((0.005, top - 0.035 * len(names), 0.13, 0.035 * len(names)), frameon=False)
+        self.figure.text(0.015, top, title.capitalize(), weight="bold")
+        menu = RadioButtons(ax, names, names.index(self.sketch.chosen[title]), useblit=False, activecolor="black")
+        menu.drawon = False
+        menu.on_clicked(partial(self._on_choice, title))
+        return menu
+
+    def _slider(self, name: str) -> Slider:
+        """It moves the logarithm, over a range that holds the starting value."""
+        (symbol, low, high), value = SLIDERS[name], self.sketch.values[name]
+        start = np.log10(value or low)
+        ends = min(np.log10(low), start - 1), max(np.log10(high), start + (name != "nu"))
+        slider = Slider(self.figure.add_axes((0, 0, 1, 1)), symbol, *ends, valinit=start, initcolor="none")
+        slider.drawon = False
+        slider.valtext.set_text(f"{value:.3g}")
+        slider.on_changed(partial(self._on_slide, name))
+        return slider
+
+    def _on_choice(self, title: str, name: Any) -> None:
+        self.sketch.chosen[title] = name
+        self._update()
+
+    def _on_slide(self, name: str, logarithm: float) -> None:
+        self.sketch.values[name] = float(f"{10**logarithm:.3g}")
+        self.sliders[name].valtext.set_text(f"{self.sketch.values[name]:g}")
+        self._update()
+
+    def _on_clear(self, _: Any) -> None:
+        self.sketch.remove(slice(None))
+        self._update()
+
+    def _on_press(self, event: Any) -> None:
+        sign = {MouseButton.LEFT: 1, MouseButton.RIGHT: -1}.get(event.button)
+        busy = self.held is not None or self.figure.canvas.widgetlock.locked()
+        if event.inaxes is not self.panels.plane or sign is None or busy:
+            return
+        distances = np.linalg.norm(event.inaxes.transData.transform(self.sketch.points) - (event.x, event.y), axis=1)
+        if distances.min(initial=np.inf) > REACH * self.figure.dpi / 72:
+            self.sketch.add((event.xdata, event.ydata), sign)
+        elif event.button == MouseButton.LEFT:
+            self.held = int(distances.argmin())
+            return
+        else:
+            self.sketch.remove(int(distances.argmin()))
+        self._update()
+
+    def _on_motion(self, event: Any) -> None:
+        if self.held is not None and event.inaxes is self.panels.plane:
+            self.sketch.points[self.held] = event.xdata, event.ydata
+            self._update()
+
+    def _on_release(self, _: Any) -> None:
+        self.held = None
+
+    def _update(self) -> None:
+        """Solve again, and paint what moves over a copy of what does not: a whole redraw would lag behind the mouse."""
+        self.outcome = self.sketch.solve()
+        self._arrange()
+        canvas: Any = self.figure.canvas
+        if self.background is None:
+            canvas.draw_idle()
+            return
+        canvas.restore_region(self.background)
+        for artist in self._moving():
+            self.figure.draw_artist(artist)
+        canvas.blit(self.figure.bbox)
+
+    def _arrange(self) -> None:
+        svm = self.sketch.svm
+        for name, slider in self.sliders.items():
+            slider.active = name in adjustable(svm) | adjustable(svm.kernel)
+            slider.ax.set_visible(slider.active)
+        shown = [slider.ax for slider in self.sliders.values() if slider.active]
+        for k, ax in enumerate(shown):
+            ax.set_position((0.03, 0.36 - 0.05 * k, 0.085, 0.04))
+        self.panels.show(self.outcome)
+        for artist in self._moving():
+            artist.set_animated(True)  # which keeps it out of the background
+
+    def _moving(self) -> list[Artist]:
+        dots = [dot for menu in self.menus.values() for dot in menu.ax.collections]
+        return [*self.panels.moving(), *dots, *(slider.ax for slider in self.sliders.values())]
+
+    def _on_draw(self, event: Any) -> None:
+        canvas = event.canvas
+        self.background = None
+        if canvas.supports_blit and not canvas.is_saving():
+            self.background = canvas.copy_from_bbox(self.figure.bbox)
+        for artist in self._moving():
+            artist.draw(event.renderer)
+
+
+def explore(svm: Formulation | None = None, X: Any = None, y: Any = None) -> Explorer:
+    """Open a window in which to add, drag and remove points, and watch the answer and its multipliers follow.
+
+    It starts from the formulation `svm` (a soft margin unless given) and from any data in the plane. What it returns
+    has the last answer as `outcome`; in a notebook, keep it, or the controls go dead.
+    """
+    sketch = Sketch(SoftMargin() if svm is None else svm, X, y)
+    remedy = "Run it on a desktop, with Tk or Qt installed and MPLBACKEND unset. For a picture, use solve --plot."
+    try:
+        backend = plt.get_backend().lower()
+        if backend in backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE) or backend.endswith("inline"):
+            raise InputError(f"The explorer needs a screen, and Matplotlib has only {backend!r}. {remedy}")
+        figure = plt.figure(figsize=(12, 6.75), layout="none")
+    except ImportError as error:
+        raise InputError(f"The explorer needs a screen, and Matplotlib found none ({error}). {remedy}") from None
+    assert figure.canvas.manager is not None
+    figure.canvas.manager.set_window_title("svmqp explore")
+    explorer = Explorer(sketch, figure)
+    plt.show()
+    return explorer

@@ -1,0 +1,1 @@
+"""The pictures. `svmqp.plot` is their public face."""

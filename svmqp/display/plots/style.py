@@ -1,0 +1,106 @@
+"""What the pictures share. Colour never carries a meaning alone: a shape, a fill or a dash says the same."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from svmqp.arrays import Array
+from svmqp.errors import InputError
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#e69f00", "#0072b2", "#009e73", "#f0e442", "#cc79a7", "#56b4e9", "#d55e00")
+ORANGE, BLUE, GREEN, *_, RED = COLOURS
+INK, GREY = "#1a1a1a", "#777777"
+MARKERS = "so^DvP*h<>pd"
+SIZE = (6.4, 5.2)  # inches
+CROWD = 2000  # more points than this are drawn as pixels, even in SVG and PDF
+
+
+def axes(ax: Axes | None, projection: str | None = None) -> Any:
+    """The axes that were given, or those of a new figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot(projection=projection)
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be one Matplotlib Axes, not a {type(ax).__name__}.")
+    return ax
+
+
+def require(result: Any, kind: Any, source: str) -> None:
+    if not isinstance(result, kind):
+        raise InputError(f"This picture shows what {source} returned, not a {type(result).__name__}.")
+
+
+def colour(k: int) -> str:
+    return COLOURS[k % len(COLOURS)]
+
+
+def tint(shade: str, strength: float = 0.14) -> tuple[float, ...]:
+    return tuple(1 - strength * (1 - np.array(to_rgb(shade))))
+
+
+def area(n: int) -> float:
+    """Of a marker, when there are n."""
+    return float(np.clip(500 / np.sqrt(max(n, 1)), 5, 44))
+
+
+def dots(ax: Any, points: Array, k: int, label: str | None, n: int, **style: Any) -> None:
+    """The points of class k, out of n in all."""
+    look = {"marker": MARKERS[k % len(MARKERS)], "color": colour(k), "edgecolors": INK, "zorder": 3}
+    ax.scatter(*points.T, s=area(n), linewidths=area(n) / 90, label=label, rasterized=n > CROWD, **look | style)
+
+
+def rings(ax: Any, points: Array, n: int) -> None:
+    if len(points):
+        look = {"facecolors": "none", "edgecolors": INK, "linewidths": area(n) / 40, "zorder": 4}
+        ax.scatter(*points.T, s=4.2 * area(n), label=f"support vectors ({len(points):,})", rasterized=n > CROWD, **look)
+
+
+def crosses(ax: Any, points: Array, label: str, n: int) -> None:
+    if len(points):
+        look = {"marker": "X", "color": RED, "edgecolors": INK, "linewidths": 0.5, "zorder": 5}
+        ax.scatter(*points.T, s=20 + 1.5 * area(n), label=f"{label} ({len(points):,})", rasterized=n > CROWD, **look)
+
+
+def key(ax: Axes, label: str, **style: Any) -> None:
+    """A line in the legend for something that Matplotlib does not list itself."""
+    ax.plot([], [], label=label, **style)
+
+
+def words(text: Any, longest: int = 40) -> str:
+    """A user's label, on one short line."""
+    line = "".join(c if c.isprintable() else " " for c in str(text))
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+
+
+def class_names(classes: Array) -> list[str]:
+    names = [f"class {words(label)}" for label in classes.tolist()]
+    if len(names) > 2:
+        return names
+    signs = ["y = −1", "y = +1"]
+    return signs if classes.tolist() == [-1, 1] else [f"{names[k]} ({signs[k]})" for k in range(2)]
+
+
+def finish(ax: Any, title: str, *labels: str) -> Any:
+    """The title, the axes' labels and the legend. None of it is read as TeX, since some of it is the user's."""
+    texts = [ax.set_title(title, fontsize=10)]
+    texts += [getattr(ax, f"set_{axis}label")(label) for axis, label in zip("xyz", labels, strict=False)]
+    handles, names = ax.get_legend_handles_labels()
+    if handles:
+        place: dict[str, Any] = {"loc": "best" if _count(ax) <= CROWD else "upper right", "ncols": 1 + len(names) // 9}
+        if isinstance(ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine):  # which makes room below
+            columns = max(1, min(len(names), 5, int(ax.bbox.width / ax.figure.dpi * 17) // (6 + max(map(len, names)))))
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.4, "ncols": columns}
+            place |= {"frameon": False, "columnspacing": 1.2}
+        texts += ax.legend(handles, names, fontsize=8.5, **place).get_texts()
+    for text in texts:
+        text.set(parse_math=False, usetex=False)
+    return ax
+
+
+def _count(ax: Axes) -> int:
+    return sum(len(np.asarray(collection.get_offsets())) for collection in ax.collections)
