@@ -31,6 +31,6 @@ class PowerSlack(Priced):
 
     def mathematics(self) -> Mathematics:
         k, less, F = f"{float(self.k):g}", f"{float(self.k - 1):g}", "Σᵢ αᵢ − ½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ"
-        curved = [f"{F} − {less} Σᵢ Cᵢ(αᵢ/({k}Cᵢ))^{{{k}/{less}}}", "αᵢ ≥ 0"]
+        curved = [f"{F} − {less} Σᵢ Cᵢ(αᵢ/({k}Cᵢ))^{{{k} / {less}}}", "αᵢ ≥ 0"]
         primal = [f"½‖w‖² + Σᵢ Cᵢξᵢ^{{{k}}}", "yᵢf(xᵢ) ≥ 1 − ξᵢ", "ξᵢ ≥ 0"]
         return Mathematics(primal, curved if self.k > 1 else [F, "0 ≤ αᵢ ≤ Cᵢ"])

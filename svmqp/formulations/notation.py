@@ -22,26 +22,29 @@ SYMBOLS = str.maketrans(
 FRACTION = r"(\d*√\d+|[\d.]+)/([\d.]+)"
 RULES = {
     rf"\({FRACTION}\)(?=[a-zA-Zα-ω(])": r"\1/\2",  # a coefficient needs its brackets only on one line
-    FRACTION: r"\\frac{\1}{\2}",
+    FRACTION: r"\\tfrac{\1}{\2}",
     r"√(\d+)": r"\\sqrt{\1}",
     f"([{LOWERED}]+)": r"_{\1}",
     f"([{RAISED}*]+)": r"^{\1}",
     r"\b(max|log|exp|tanh)\b": r"\\\1",
     r" (for|else) ": r"\\text{ \1 }",
     r",  ": r",\\quad ",
+    r"^−": r"{−}",  # a sign, and no subtraction from the column before
+    r"^ +": r"\\quad {}",  # a line that goes on from the one above
 }
 
 
 def latex(formula: str) -> str:
     for pattern, replacement in RULES.items():
         formula = re.sub(pattern, replacement, formula)
-    return re.sub(" +", " ", formula.translate(SYMBOLS)).strip()
+    # To Markdown, an underscore after a space would begin an emphasis.
+    return re.sub(" +(?=[ _^])", "", formula.translate(SYMBOLS)).strip()
 
 
 def aligned(rows: Iterable[tuple[str, str]]) -> str:
     """The body of an alignment, from rows of a few words and a formula."""
     return " \\\\\n".join(
-        (rf"&\text{{{words}}} &" if words else "& &") + f"& {latex(formula)}" for words, formula in rows
+        (rf"&\text{{{words}}}\quad &" if words else "& &") + f"& {latex(formula)}" for words, formula in rows
     )
 
 

@@ -1,6 +1,7 @@
 """The second half of a worked solution: the multipliers, the bias, and the decision function."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from svmqp.display.worked.derivation import equalities, offset
 from svmqp.display.worked.document import Block, Formulas, Heading, Paragraph, listed, points
@@ -16,35 +17,35 @@ def multipliers(o: Optimum) -> Iterator[Block]:
     form, show = o.form, o.numerals
     fixed = [j for j in o.variables if j not in o.free]
     yield Heading("The multipliers")
-    said = "Guess which multipliers are on a bound, solve for the others, and let the KKT conditions judge the guess. "
-    if not fixed:
-        said += "Here none is."
-    elif not o.free:
-        said += "Here all are."
+    guess = "Guess which multipliers are on a bound, solve for the others, and let the KKT conditions judge the guess."
+    if not o.free:
+        yield Paragraph(f"{guess} Here all are on a bound:")
+    elif not fixed:
+        yield Paragraph(f"{guess} Here none is on a bound.")
     else:
-        said += f"The right guess is {listed(f'${o.name(j)} = {show(o.alpha[j])}$' for j in fixed)}."
+        yield Paragraph(f"{guess} The right guess is:")
+        bounds = sorted(set(o.alpha[fixed]))
+        yield Formulas(*(" = ".join([*(o.name(j) for j in fixed if o.alpha[j] == end), show(end)]) for end in bounds))
     if o.free:
-        slack = " with no slack" if o.capped else ", with $ξᵢ = αᵢ/(2Cᵢ)$" if o.curved else ""
-        said += f" Where a multiplier is off its bounds, its constraint is an equality{slack}."
-        said += " Write $b = R² − ‖c‖²$. With $c$" if form.radial else " With $w$"
-        yield Paragraph(o.written(f"{said} in terms of the multipliers:"))
-        values = {o.name(j): o.alpha[j] for j in fixed}
-        sums = [
-            f"{show.sum(t for t in left if t[1] not in values)} = "
-            + show(total - sum(sign * values.get(name, 0) for sign, name in left))
-            for left, total in equalities(o)
-        ]
-        rows = [(f"point {form.point[j]}", _equation(o, j, fixed)) for j in o.free]
-        yield Formulas(*rows, *(("" if k else "and", text) for k, text in enumerate(sums)))
-    else:
-        yield Paragraph(said)
-    vectors = zip(o.stars, form.by_point(o.alpha), strict=True)
+        yield from _equations(o, fixed)
+    for star, alpha in zip(o.stars, form.by_point(o.alpha), strict=True):
+        yield Formulas(*show.result(f"α{star}", alpha))
     support = [i for i in o.rows if o.beta[i]]
-    if o.free:
-        yield Paragraph("Solving gives:")
-    yield Formulas(*(f"α{star} = {show.vector(alpha)}" for star, alpha in vectors))
     some = f"The support vector{'s are' if support[1:] else ' is'} {points(support)}." if support else ""
     yield Paragraph(some or "There is no support vector.")
+
+
+def _equations(o: Optimum, fixed: list[int]) -> Iterator[Block]:
+    show, known = o.numerals, {o.name(j): o.alpha[j] for j in fixed}
+    slack = " with no slack" if o.capped else ", with $ξᵢ = αᵢ/(2Cᵢ)$" if o.curved else ""
+    put = "Write $b = R² − ‖c‖²$, and put in the sum for $c$" if o.form.radial else "Put in the sum for $w$"
+    yield Paragraph(o.written(f"Where a multiplier is off its bounds, its constraint is an equality{slack}. {put}:"))
+    rows = [(f"point {o.form.point[j]}", _equation(o, j, fixed)) for j in o.free]
+    for k, (left, total) in enumerate(equalities(o)):
+        right = total - sum(sign * known.get(name, 0) for sign, name in left)
+        rows.append(("" if k else "and", f"{show.sum(term for term in left if term[1] not in known)} = {show(right)}"))
+    yield Formulas(*rows)
+    yield Paragraph("Solving gives:")
 
 
 def _equation(o: Optimum, j: int, fixed: list[int]) -> str:
@@ -81,22 +82,16 @@ def bias(o: Optimum) -> Iterator[Block]:
             f"The tightest: {listed(needs)}. {choice} ${name} = {value}$."
         )
     if len(maths.offsets) > 1:
-        yield Formulas(f"b = {show.approximately(o.b)}", f"{maths.offsets[0][-1]} = {show.approximately(width(o))}")
+        yield Formulas(f"b = {show.approximately(o.b)}", f"{maths.offsets[0][-1]} = {show.approximately(o.width)}")
 
 
-def _need(o: Optimum, group: int, end: object, way: int) -> str:
+def _need(o: Optimum, group: int, end: Any, way: int) -> str:
     """A multiplier that could rise bounds the offset from below, and one that could fall bounds it from above."""
     form = o.form
     bounding = [j for j in o.variables if form.group[j] == group and form.sign[j] * (-1 if o.alpha[j] else 1) == way]
     tightest = max(bounding, key=lambda j: way * form.sign[j] * o.beyond[j], default=None)
     who = "$R² ≥ 0$" if tightest is None else f"point {form.point[tightest]}"
     return f"{who} needs ${o.mathematics.offsets[group]} {'≥' if way > 0 else '≤'} {o.numerals(end)}$"
-
-
-def width(o: Optimum) -> object:
-    """ρ or ε, where it is a variable."""
-    half = (o.offsets[0] - o.offsets[1]) / 2
-    return half if "+" in o.mathematics.offsets[0] else -half
 
 
 def function(o: Optimum) -> Iterator[Block]:
@@ -110,7 +105,7 @@ def function(o: Optimum) -> Iterator[Block]:
     lines = []
     if data.kernel.linear:
         parts = show.sum((o.beta[i], show.vector(data.X[i])) for i in o.rows)
-        lines.append(f"{w} = Σᵢ {beta}xᵢ = {parts} = {show.vector(o.beta @ data.X)}")
+        lines += [f"{w} = Σᵢ {beta}xᵢ = {parts}", *show.result(w, o.beta @ data.X)]
     elif phi and len(phi) <= MOST_FEATURES_SHOWN and all(feature.scale > 0 for feature in phi):
         yield Paragraph("Multiplying the kernel out shows its features:")
         roots = ["" if feature.scale == 1 and feature.factors else f"{show.root(feature.scale)} " for feature in phi]
@@ -140,20 +135,15 @@ def function(o: Optimum) -> Iterator[Block]:
 def _size(o: Optimum) -> Iterator[Block]:
     show = o.numerals
     if o.form.radial:
-        square = squared_radius(o)
+        square = o.squared_radius(o.b)
         yield Formulas(f"R² = b + ‖c‖² = {show.approximately(square)}", f"R = {show.length(square)}")
     elif o.form.data.classes is not None and not o.squared_norm:
         yield Paragraph("With $w = 0$, $f$ is constant. There is no boundary, and so no margin.")
     elif o.form.data.classes is not None:
-        name, level = ("ρ", width(o)) if len(o.offsets) > 1 else ("1", 1)
-        margin = f"{name}/‖w‖ = {'−' * (level < 0)}{show.length(level**2 / o.squared_norm)}"
-        yield Paragraph(
-            f"The margin, from the boundary $f = 0$ to $f = ±{name}$, is ${margin}$. The band is twice that."
-        )
-
-
-def squared_radius(o: Optimum) -> object:
-    return max(o.b + o.squared_norm, 0)
+        name, level = ("ρ", o.width) if len(o.offsets) > 1 else ("1", 1)
+        margin = f"{name}/‖w‖ = {'−' if level < 0 else ''}{show.length(level**2 / o.squared_norm)}"
+        yield Paragraph(f"The margin is the distance from the boundary $f = 0$ to $f = ±{name}$, half the whole band:")
+        yield Formulas(("margin", margin))
 
 
 def polynomial(o: Optimum) -> str | None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import combinations_with_replacement
 from typing import Any
 
+import numpy as np
+
 from svmqp.arrays import dense
 from svmqp.display.worked.document import Block, Formulas, Heading, Paragraph, Quoted, Table, listed, points
 from svmqp.display.worked.numerals import Term
@@ -26,9 +28,9 @@ def problem(o: Optimum, svm: Formulation) -> Iterator[Block]:
     yield Table(table | ({} if (data.weight == 1).all() else {"weight": show.cells(data.weight)}))
     key: list[str | Quoted] = ["Point $i$ is row $i$ of the data, and rows count from 0."]
     if coordinates:
-        key.append(
-            f" In a formula, $xᵢ$ is that point, and a new point $x$ is $({', '.join(coordinates).replace('$', '')})$."
-        )
+        verb = "are the coordinates" if coordinates[1:] else "is the coordinate"
+        named = f"{coordinates[0]} to {coordinates[-1]}" if coordinates[2:] else listed(coordinates)
+        key.append(f" In a formula, $xᵢ$ is that point, and {named} {verb} of any point $x$.")
     for coordinate, name in zip(coordinates, data.columns or (), strict=False):
         key += [f" {coordinate} is the column ", Quoted(f'"{name}"'), "."]
     if data.classes is not None and data.classes.tolist() != [-1, 1]:
@@ -51,6 +53,8 @@ def primal(o: Optimum, svm: Formulation) -> Iterator[Block]:
     said = f"Here {listed(f'${formula}$' for formula in given)}. " if given else ""
     if "Cᵢ" in o.written(o.mathematics.objective):
         said += "$Cᵢ$ is $C$ times the weight of point $i$" + (", and $n$ their sum. " if "$n =" in said else ". ")
+    elif not (o.capped or o.curved or np.isin(data.weight, (0, 1)).all()):
+        said += "There is no slack to pay for, so the size of a weight does not matter. "
     if o.curved:
         said += "A negative slack would gain nothing, so no constraint need forbid it. "
     if not data.kernel.linear:
@@ -60,7 +64,9 @@ def primal(o: Optimum, svm: Formulation) -> Iterator[Block]:
     if said or numbered:
         yield Paragraph((said + "With the data in, the constraints on the points are:" * numbered).strip())
     if numbered:
-        yield Formulas(*((f"point {form.point[j]}", _constraint(o, j)) for j in o.variables))
+        yield Formulas(
+            *((f"point {form.point[j]}", _constraint(o, j)) for j in sorted(o.variables, key=form.point.item))
+        )
 
 
 def _constraint(o: Optimum, j: int) -> str:
@@ -95,8 +101,8 @@ def lagrangian(o: Optimum) -> Iterator[Block]:
     names = [f"${letter}ᵢ{star} ≥ 0$" for letter in "αγ"[: 1 + o.capped] for star in o.stars]
     yield Heading("The Lagrangian")
     yield Paragraph(f"Give each constraint a multiplier, {listed(names)}. The Lagrangian is then:")
-    lines = [f"L = {maths.objective}", *(f"− Σᵢ {term}" for term in terms)]
-    whole = o.written(" ".join(lines))
+    lines = [f"L = {maths.objective}", *(f"    − Σᵢ {term}" for term in terms)]
+    whole = o.written(" ".join(map(str.strip, lines)))
     yield Formulas(*([whole] if len(whole) < 70 else map(o.written, lines)))
 
     zeros = {w: f"{w} = Σᵢ {maths.beta}φ(xᵢ)"}

@@ -37,15 +37,15 @@ class Formulas:
     def __init__(self, *rows: str | tuple[str, str]) -> None:
         self.rows = [("", row) if isinstance(row, str) else row for row in rows]
 
-    def lines(self, width: int, indent: str) -> Iterator[tuple[str, str]]:
+    def lines(self, width: int) -> Iterator[tuple[str, str]]:
         """The rows, with long ones broken before a sign or after a comma. The words count towards the width."""
         room = width - max(len(words) for words, _ in self.rows)
         for words, formula in self.rows:
-            line, *pieces = re.split(r"(?= [-+−=≈] )|(?<=,)(?= )", formula)
+            line, *pieces = re.split(r"(?<! )(?= [+−=≈] )|(?<=,)(?= )", formula)
             for piece in pieces:
                 if len(line + piece) > room:
                     yield words, line
-                    words, line = "", indent + piece.lstrip()
+                    words, line = "", f"   {piece}"
                 else:
                     line += piece
             yield words, line

@@ -85,10 +85,10 @@ def _sections(o: Optimum, svm: Formulation) -> Iterator[Block]:
 def _precision(o: Optimum, cut: bool) -> Paragraph:
     if not o.exact:
         return Paragraph(
-            "This problem has no exact solution in fractions. It was solved in floating point and certified by the "
+            "This problem cannot be solved in fractions. It was solved in floating point and certified by the "
             "checker, and the numbers are decimals rounded to 6 digits."
         )
-    return Paragraph("The arithmetic is exact." + " A number too long to print is cut short with $…$" * cut)
+    return Paragraph("The arithmetic is exact." + " A number that ends in $…$ is too long to print in full." * cut)
 
 
 def _without(o: Optimum, svm: Formulation, X: Any, y: Any, sample_weight: Any, row: int) -> Optimum:

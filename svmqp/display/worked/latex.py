@@ -8,12 +8,12 @@ from svmqp.formulations.notation import aligned, latex
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=2.2cm]{geometry}
-\usepackage{amsmath,booktabs,longtable}
+\usepackage{amsmath,booktabs}
 \allowdisplaybreaks
 \raggedright
 \setlength{\parskip}{0.6em}
 \setlength{\tabcolsep}{5pt}
-\renewcommand{\arraystretch}{1.3}
+\renewcommand{\arraystretch}{1.2}
 \begin{document}"""
 ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030c": "v", "\u0327": "c"}
 LETTERS = {"ß": r"\ss", "æ": r"\ae", "Æ": r"\AE", "ø": r"\o", "Ø": r"\O", "å": r"\aa", "Å": r"\AA"}
@@ -30,7 +30,7 @@ def _block(block: Block) -> str:
         case Paragraph():
             return block.render(_formula, _typewritten)
         case Formulas():
-            body = aligned(block.lines(WIDTH - 6, r"\quad {}"))
+            body = aligned(block.lines(WIDTH - 8))
             return f"\\nopagebreak\\vspace{{-1.8em}}\n\\begin{{alignat*}}{{2}}\n{body}\n\\end{{alignat*}}"
         case Table():
             return "\n".join(map(_table, block.parts(lambda cell: len(inline(cell, str)), WIDTH + 6)))
@@ -38,8 +38,8 @@ def _block(block: Block) -> str:
 
 def _table(rows: list[tuple[str, ...]]) -> str:
     head, *body = (" & ".join(inline(cell, _formula) for cell in row) + r" \\" for row in rows)
-    start = rf"\begin{{longtable}}{{{'r' * len(rows[0])}}}"
-    return "\n".join([start, r"\toprule", head, r"\midrule\endhead", *body, r"\bottomrule", r"\end{longtable}"])
+    start = rf"\begin{{center}}\begin{{tabular}}{{{'r' * len(rows[0])}}}"
+    return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}\end{center}"])
 
 
 def _formula(formula: str) -> str:
@@ -54,7 +54,7 @@ def _typewritten(text: str) -> str:
 
 def _character(c: str) -> str:
     """The typewriter font has all of ASCII by number. What it lacks is named by its code point."""
-    letter, *marks = unicodedata.normalize("NFD", c)
+    letter, *marks = list(unicodedata.normalize("NFD", c))
     if c.isascii():
         return c if c.isalnum() or c in "()=,.+-" else rf"\symbol{{{ord(c)}}}"
     if c in LETTERS:

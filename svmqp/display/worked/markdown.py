@@ -18,7 +18,7 @@ def _block(block: Block) -> str:
         case Paragraph():
             return block.render(_formula, _code)
         case Formulas():
-            body = aligned(block.lines(WIDTH, r"\quad {}"))
+            body = aligned(block.lines(WIDTH))
             return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
         case Table():
             return "\n\n".join(map(_table, block.parts(lambda cell: len(inline(cell, str)), 120)))

@@ -7,7 +7,9 @@ from decimal import ROUND_DOWN, Context, Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from svmqp.arrays import Array
 from svmqp.formulations.notation import decimal, sup
+from svmqp.solving.exact.rational import fraction
 
 Term: TypeAlias = tuple[Any, str]  # a coefficient, and what it multiplies
 
@@ -24,7 +26,7 @@ class Numerals:
     def __call__(self, value: Any) -> str:
         if isinstance(value, float):
             return decimal(value)
-        value = Fraction(value)
+        value = fraction(value)
         if value < 0:
             return f"−{self(-value)}"
         if self.decimals and terminates(value) and value < 10**6:
@@ -44,6 +46,12 @@ class Numerals:
         text = self(value)
         return f"{text} ≈ {decimal(value)}" if "/" in text and len(text) > 7 else text
 
+    def result(self, name: str, values: Array) -> list[str]:
+        """The same for a vector, as displayed lines."""
+        hard = any("≈" in self.approximately(value) for value in values)
+        rounded = [f"{name} ≈ ({', '.join(map(decimal, values))})"] if hard else []
+        return [f"{name} = {self.vector(values)}", *rounded]
+
     def sum(self, terms: Iterable[Term]) -> str:
         parts = []
         for coefficient, symbol in terms:
@@ -59,7 +67,7 @@ class Numerals:
         """√square, with the squares taken out and none in the denominator."""
         if isinstance(square, float):
             return decimal(math.sqrt(square))
-        square = Fraction(square)
+        square = fraction(square)
         top, bottom = map(math.isqrt, square.as_integer_ratio())
         if Fraction(top, bottom) ** 2 == square:
             return self(Fraction(top, bottom))

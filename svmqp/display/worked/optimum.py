@@ -67,7 +67,8 @@ class Optimum:
 
     @cached_property
     def beta(self) -> Array:
-        return self.form.beta(self.form.sign * self.alpha)
+        beta = self.form.beta(self.form.sign * self.alpha)
+        return beta if self.exact else np.where(abs(beta) > 1e-14 * self.form.beta(self.alpha), beta, 0.0)
 
     @cached_property
     def K(self) -> Array:
@@ -103,6 +104,16 @@ class Optimum:
         if data.classes is not None:
             role[(role == 2) & ((self.f > 0) != (data.y > 0))] = 3
         return [ROLES["radial" if form.radial else data.task][k] for k in role]
+
+    @property
+    def width(self) -> Any:
+        """ρ or ε, where that is a variable: half the distance between the two offsets."""
+        half = (self.offsets[0] - self.offsets[1]) / 2
+        return half if "+" in self.mathematics.offsets[0] else -half
+
+    def squared_radius(self, b: Any) -> Any:
+        square = b + self.squared_norm
+        return square if self.exact or square > 1e-14 * self.squared_norm else 0.0
 
     def written(self, formula: str) -> str:
         """A formula in this problem's terms: one C if the weights are all 1, and x itself for a linear kernel."""
@@ -143,8 +154,6 @@ def _in_floats(s: Solution, mathematics: Mathematics) -> Optimum:
     form = s.formulation.standard_form(s.data)
     assert form is not None
     alpha = np.concatenate([s.multipliers[name] for name in MULTIPLIERS if name in s.multipliers])
-    most = form.upper - form.lower
-    alpha = np.where(np.isclose(alpha, most, rtol=1e-12, atol=0), most, alpha)
     answer = Candidate(form, form.sign * alpha, s.kkt.tol)
     noise = s.kkt.tol * answer.scale + answer.rounding.max()
 
@@ -153,4 +162,7 @@ def _in_floats(s: Solution, mathematics: Mathematics) -> Optimum:
 
     parts = (form.sign * answer.error, answer.offsets, answer.intervals)
     beyond, offsets, intervals = (clean(form.factor * part) for part in parts)
+    most = form.upper - form.lower
+    idle = (alpha * abs(form.gram.diagonal).max() < 1e-14 * answer.unit) & (alpha < 1e-12 * most) & (beyond <= 0)
+    alpha = np.select([idle, np.isclose(alpha, most, rtol=1e-12, atol=0)], [0.0, most], alpha)  # off by rounding
     return Optimum(s, mathematics, form, alpha, beyond, offsets, intervals, s.norm**2, clean(s.f), float(clean(s.b)))

@@ -27,9 +27,10 @@ def conditions(o: Optimum) -> Iterator[Block]:
     columns |= {"γ": o.most - o.alpha} if o.capped else {}
     table = {"$i$": show.cells(o.rows)} | ({} if data.task == "novelty" else {"$yᵢ$": show.cells(data.y[o.rows])})
     table["$f(xᵢ)$"] = show.cells(o.f[o.rows])
+    table["position"] = [o.roles[i] for i in o.rows]
     for k, star in enumerate(o.stars):
-        table |= {f"${name}ᵢ{star}$": show.cells(form.by_point(values)[k, o.rows]) for name, values in columns.items()}
-    yield Table(table | {"position": [o.roles[i] for i in o.rows]})
+        own = {f"${name}ᵢ{star}$": show.cells(form.by_point(values)[k, o.rows]) for name, values in columns.items()}
+        yield Table({**({"$i$": table["$i$"]} if star else table), **own})
     pairs = "one of $gᵢ$ and $αᵢ$ is 0" + ", and so is one of $ξᵢ$ and $γᵢ$" * o.capped
     starred = " The same goes for the starred columns." * (len(o.stars) > 1)
     yield Paragraph(
@@ -54,8 +55,8 @@ def _objectives(o: Optimum) -> tuple[object, object]:
     costs = [
         o.slack[j] ** 2 / (2 * form.diagonal[j]) if o.curved else o.most[j] * o.slack[j] for j in live if o.slack[j]
     ]
-    primal = form.factor * squares / 2 + sum(b * total for b, total in zip(o.offsets, form.totals, strict=True))
-    return primal + sum(costs), o.solution.objective
+    primal = squares / 2 + sum(b * total for b, total in zip(o.offsets, form.totals, strict=True))
+    return (o.squared_radius(o.b) if form.radial else primal) + sum(costs), o.solution.objective
 
 
 def uniqueness(o: Optimum) -> Iterator[Block]:
@@ -64,7 +65,7 @@ def uniqueness(o: Optimum) -> Iterator[Block]:
     said = f"${'c' if form.radial else 'w'}$ is unique, as it always is."
     for name, (low, high) in zip(o.mathematics.offsets, o.intervals, strict=False):
         if form.radial:
-            name, low, high = "R²", max(low + o.squared_norm, 0), high + o.squared_norm
+            name, low, high = "R²", o.squared_radius(low), o.squared_radius(high)
         ends = f"{'(' if low == -np.inf else '['}{show(low)}, {show(high)}{')' if high == np.inf else ']'}"
         said += f" ${name}$ is not unique: any value in ${ends}$ is optimal." if low < high else f" ${name}$ is unique."
     if form.bias == "penalized":
@@ -85,7 +86,11 @@ def uniqueness(o: Optimum) -> Iterator[Block]:
         f"{said} The multipliers of {points(rows)} are not unique, so another right answer may differ from ours. "
         "Each takes every value in its range at some optimum, though not independently of the others:"
     )
-    columns = {"ours": o.alpha[loose], "least": [ranges[j][0] for j in loose], "most": [ranges[j][1] for j in loose]}
+    columns = {
+        "ours": list(o.alpha[loose]),
+        "least": [ranges[j][0] for j in loose],
+        "most": [ranges[j][1] for j in loose],
+    }
     yield Table({"multiplier": [f"${o.name(j)}$" for j in loose]} | {k: show.cells(v) for k, v in columns.items()})
 
 

@@ -21,7 +21,7 @@ def _lines(block: Block) -> Iterator[str]:
             yield from _wrapped(block.render(lambda formula: formula.replace(" ", TIE), str))
         case Formulas():
             width = max(len(words) + 2 if words else 0 for words, _ in block.rows)
-            yield from (f"    {words:{width}}{formula}" for words, formula in block.lines(WIDTH - 6, "    "))
+            yield from (f"    {words:{width}}{formula}" for words, formula in block.lines(WIDTH - 6))
         case Table():
             for part in block.parts(lambda cell: len(inline(cell, str)), WIDTH - 2):
                 rows = [[inline(cell, str) for cell in row] for row in part]
