@@ -29,7 +29,6 @@ RULES = {
     r"\b(max|log|exp|tanh)\b": r"\\\1",
     r" (for|else) ": r"\\text{ \1 }",
     r",  ": r",\\quad ",
-    r"^−": r"{−}",  # a sign, and no subtraction from the column before
     r"^ +": r"\\quad {}",  # a line that goes on from the one above
 }
 
@@ -43,9 +42,8 @@ def latex(formula: str) -> str:
 
 def aligned(rows: Iterable[tuple[str, str]]) -> str:
     """The body of an alignment, from rows of a few words and a formula."""
-    return " \\\\\n".join(
-        (rf"&\text{{{words}}}\quad &" if words else "& &") + f"& {latex(formula)}" for words, formula in rows
-    )
+    lines = [(rf"&\text{{{words}}}\quad" if words else "&") + f" && {latex(formula)}" for words, formula in rows]
+    return " \\\\\n".join(lines).replace("&& -", "&& {-}")  # a sign, and no subtraction from the column before
 
 
 def sub(index: Any) -> str:
