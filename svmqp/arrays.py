@@ -1,7 +1,7 @@
 """Numbers as the rest of the package wants them: finite float64, in a dense or a CSR matrix."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,6 +61,11 @@ def require_number(name: str, value: Any, *, above: float | None = None, least: 
     real = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     if not real or value < least or (above is not None and value <= above):
         raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
+
+
+def require_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def require_choice(name: str, value: Any, choices: Any, advice: str = "") -> None:

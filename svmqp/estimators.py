@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp.arrays import Array, require_choice
 from svmqp.backends.libsvm import KERNELS, kernel_from
-from svmqp.data import as_weights
+from svmqp.data import as_weights, class_weights
 from svmqp.errors import InputError
 from svmqp.formulations import EpsilonSVR, HardMargin, SoftMargin, Sphere
 from svmqp.kernels import Precomputed
@@ -47,6 +47,7 @@ class _Machine(BaseEstimator):
 
     def _keep(self, s: Any, X: Any, support: Array, dual_coef: Array, intercept: Any) -> Self:
         self.solution_, self.kkt_, self.status_ = s, s.kkt, s.status
+        self.fit_status_ = int(not s.kkt.ok)
         self.support_, self.dual_coef_, self.intercept_ = support, dual_coef, np.atleast_1d(intercept)
         self.support_vectors_ = np.empty((0, 0)) if s.model.kernel.precomputed else X[support]
         self.n_support_, self.shape_fit_ = np.array([len(support)]), X.shape
@@ -92,11 +93,13 @@ class SVC(ClassifierMixin, _Machine):
         check_classification_targets(y)
         require_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         kernel, hard = self._kernel(X, sample_weight), np.inf == self.C
-        svm = SoftMargin(C=1 if hard else self.C, k=self.k, kernel=kernel, class_weight=self.class_weight)
-        s = solve_multiclass(
-            HardMargin(kernel=kernel) if hard else svm, X, y, "ovo", sample_weight=sample_weight, **self._settings()
-        )
+        svm: Any = SoftMargin(C=1 if hard else self.C, k=self.k, kernel=kernel, class_weight=self.class_weight)
         self.classes_, place = np.unique(y, return_inverse=True)
+        weight = as_weights(sample_weight, len(y))
+        self.class_weight_ = class_weights(self.class_weight, self.classes_, place, weight)
+        if hard:
+            svm, weight = HardMargin(kernel=kernel), weight * self.class_weight_[place]
+        s = solve_multiclass(svm, X, y, "ovo", sample_weight=weight, **self._settings())
 
         # LIBSVM's layout: support vectors by class, each with a coefficient against every other class.
         support, sign = s.support[np.argsort(place[s.support], kind="stable")], 1 if len(s.solutions) == 1 else -1

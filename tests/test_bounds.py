@@ -87,3 +87,25 @@ def test_structural_risk_rejects_too_poor_and_too_rich_a_kernel():
 def test_bounds_are_for_margin_classifiers():
     with pytest.raises(svmqp.InputError, match="HardMargin and SoftMargin"):
         loo_bound(solve(svmqp.EpsilonSVR(), *blobs()))
+
+
+def test_with_unequal_weights_a_free_multiplier_is_not_enough():
+    x, y = [0, 1, 1, 1, 6, 6, 4, 0], [1, 1, -1, -1, -1, -1, -1, 1]
+    s = solve(SoftMargin(C=1e-3), x, y, sample_weight=[3, 1, 1, 1, 1, 3, 1, 1])
+    assert len(leave_one_out(s).wrong_at_every_b) > loo_bound(s)
+    assert not generalization(s).stable
+
+
+def test_tuning_does_not_trust_a_bound_that_is_not_proved():
+    X, y = blobs(n=20)
+    y = np.where(np.argsort(np.argsort(X[:, 0])) < 10, -1, 1)  # balanced, so that at a small C all multipliers are C
+    s = solve(SoftMargin(C=1e-3), X, y)
+    assert not generalization(s).stable
+    assert svmqp.tune(SoftMargin(), X, y, {"C": [1e-3]}, by="loo-bound").error == leave_one_out(s).errors / 20 == 1
+
+
+def test_a_kernel_that_cannot_separate_is_ranked_last():
+    kernels = [Polynomial(degree=d) for d in (1, 2)]
+    table = svmqp.structural_risk(HardMargin(), [-2, -1, 0, 1, 2], [1, -1, -1, -1, 1], kernels)
+    assert table["kernel"].tolist() == kernels[::-1]
+    assert np.isinf(table["vc_bound"]).tolist() == [False, True]

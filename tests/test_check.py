@@ -225,3 +225,33 @@ def test_what_cannot_be_judged_is_refused():
         check(cp.Problem(cp.Maximize(x**2)))
     with pytest.raises(InputError, match="tol"):
         check(problem, tol=0)
+
+
+@pytest.mark.parametrize("shift", [0, 100, 1e4, 1e5])
+def test_terms_that_cancel_do_not_hide_a_wrong_bias(shift):
+    problem = solved(SoftMargin(C=10).primal(np.array([0, 1, 3, 4]) + shift, [-1, -1, 1, 1]))
+    assert check(problem).ok
+    problem.var_dict["b"].value += 0.01
+    assert not check(problem).ok
+
+
+@pytest.mark.parametrize(
+    ("state", "wrong"),
+    [
+        (lambda x: (cp.sum_squares(x - [1e4, 1]), []), [1e4, 1.5]),
+        (lambda x: (cp.sum(x), [x >= [1e4, 1]]), [1e4, 0.5]),
+        (lambda x: (1e5 * x[0] + x[1], [x >= 1, x <= 2]), [1, 2]),
+        (lambda x: (cp.sum_squares(x - 1), [x <= [np.inf, 0]]), [1.1, 0]),
+        (lambda x: (x[0], [cp.SOC(x[0], x[1:] - 1)]), [0.1, 1]),
+        (lambda x: (cp.square(x[0]), [3 * x[1] - 1 == x[0]]), [0.5, 0.5]),
+    ],
+    ids=["small entry", "small bound", "small price", "infinite bound", "tip of a cone", "no residual"],
+)
+def test_small_entries_count_and_noise_does_not(state, wrong):
+    x = cp.Variable(2)
+    objective, constraints = state(x)
+    problem = cp.Problem(cp.Minimize(objective), constraints)
+    problem.solve(solver="CLARABEL")
+    assert check(problem).ok
+    x.value = wrong
+    assert not check(problem).ok

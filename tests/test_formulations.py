@@ -144,3 +144,10 @@ def test_heart_scale_figures(public_data):
 def test_hard_margin_ignores_a_point_of_weight_zero():
     s = solve(HardMargin(), [[9], [0], [1], [3], [4]], [-1, -1, -1, 1, 1], sample_weight=[0, 1, 1, 1, 1])
     assert_allclose(s.alpha, [0, 0, 0.5, 0.5, 0])
+
+
+@pytest.mark.parametrize("weight", [[1, 1, 1, 1, 1], [1, 1, 1, 1, 0]])
+def test_a_clipped_kernel_treats_a_point_of_weight_0_as_a_new_one(weight):
+    X, y = np.array([[-1, 0.5], [0, 1], [0, 0], [0.5, -0.5], [1, 2]]), np.array([1, -1, 1, 1, -1])
+    svm, live = svmqp.SoftMargin(kernel=svmqp.Clipped(kernel=svmqp.Sigmoid())), np.flatnonzero(weight)
+    assert_allclose(solve(svm, X, y, sample_weight=weight).f, solve(svm, X[live], y[live]).decision_function(X))

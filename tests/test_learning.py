@@ -138,3 +138,24 @@ def test_the_untuned_cubic_kernel_on_usps(public_data):
     train, (new, truth) = (svmqp.read(public_data / f"zip.{part}.gz", target=1) for part in ("train", "test"))
     s = solve_multiclass(SoftMargin(C=10, kernel=svmqp.Polynomial(gamma=1 / 256, coef0=0)), *train)
     assert (s.predict(new) != truth).sum() == 88
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.NotCertifiedWarning")
+def test_out_of_time_every_class_is_still_trained_and_can_be_taken_up_again():
+    svm = SoftMargin(kernel=RBF())
+    rough = solve_multiclass(svm, X, NAMES, time_limit=1e-6)
+    assert rough.status == "stopped"
+    assert np.mean(rough.predict(X) == NAMES) > 0.9
+    assert solve_multiclass(svm, X, NAMES, start=rough).status == "optimal"
+
+
+def test_a_setting_with_no_solution_does_not_end_the_search():
+    found = tune(svmqp.NuSVC(), X, places == 0, {"nu": [0.95, 0.2]})
+    assert (found.parameters, found.table["certified"].tolist()) == ({"nu": 0.2}, [False, True])
+
+
+def test_a_grid_of_class_weights():
+    weights = [{True: 1e-6}, {True: 1}]
+    found = tune(SoftMargin(), X, places == 0, {"class_weight": weights, "C": [1, 2]}, folds=2)
+    assert found.parameters["class_weight"] == weights[1]
+    assert "1e-06" in repr(found)

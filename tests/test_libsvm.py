@@ -57,7 +57,9 @@ def test_libsvm_predicts_the_same_with_our_models(libsvm, svm, shift, tmp_path):
     points = np.r_[X, X / 2] + shift
     predicted, _, values = libsvm.svm_predict([], points, libsvm.svm_load_model(str(tmp_path / "m")), "-q")
     assert_allclose(predicted, s.predict(points), atol=1e-8)
-    assert_allclose(np.ravel(values), s.decision_function(points), atol=1e-6)
+    factor = svm.nu * len(X) / (2 if svm.radial else 1) if svm.task == "novelty" else 1  # LIBSVM's own units
+    assert_allclose(np.ravel(values), factor * s.decision_function(points), atol=1e-6)
+    assert svmqp.verify(svm, X + shift, y, answer=load(tmp_path / "m")).ok
 
 
 @pytest.mark.parametrize("svm", [SoftMargin(), SoftMargin(kernel=RBF())], ids=named)

@@ -1,3 +1,4 @@
+import contextlib
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -148,3 +149,37 @@ def test_a_constrained_sphere_is_still_a_sphere():
 
     X, _ = data_for(Same(nu=0.33))
     assert_allclose(solve(Same(nu=0.33), X).decision_function(X), solve(svmqp.Sphere(nu=0.33), X).f, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.NotCertifiedWarning")
+@pytest.mark.parametrize("svm", [Pinball(), svmqp.catalogue.Logistic(), svmqp.catalogue.OneNorm()], ids=named)
+@pytest.mark.parametrize("shift", [1e3, 1e5, 1e8])
+def test_far_from_the_origin_an_answer_is_right_or_not_called_optimal(svm, shift):
+    X, y = blobs()
+    truth = solve(svm, X, y).objective
+    for how in ({"side": "primal"}, {"solver": "scs", "time_limit": 0.2}):
+        with contextlib.suppress(svmqp.BackendError):
+            s = solve(svm, X + shift, y, **how)
+            assert s.status != "optimal" or s.objective == pytest.approx(truth, rel=1e-4)
+
+
+def test_a_bias_by_another_name_is_not_dropped():
+    class Nameless(svmqp.Formulation):
+        def primal(self, X, y):
+            w, b = cp.Variable(1, name="w"), cp.Variable(name="intercept")
+            return cp.Problem(cp.Minimize(cp.sum_squares(w)), [cp.multiply(y, X @ w + b) >= 1])
+
+    with pytest.raises(InputError, match="'intercept', but none named 'b'"):
+        solve(Nameless(), [10, 11, 13, 14], [0, 0, 1, 1])
+
+
+def test_check_dual_does_not_pass_what_it_cannot_tell():
+    class NoEquality(Pinball):
+        def dual(self, X, y):
+            alpha = cp.Variable(len(y))
+            value = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2
+            return cp.Problem(cp.Maximize(value), [alpha >= 0, alpha <= self.C])
+
+    assert not check_dual(NoEquality(tau=0)).ok
+    with pytest.raises(InputError, match="Cannot tell"):
+        check_dual(NoEquality(C=1e-9, tau=0))

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from known import LINE4, blobs
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_breast_cancer
 
 from svmqp import RBF, InputError, Linear, Polynomial, SoftMargin, path, solve, verify
 
@@ -47,3 +48,16 @@ def test_what_has_no_path():
         path(SoftMargin(), *LINE4, C=(2, 1))
     with pytest.raises(InputError, match="outside"):
         path(SoftMargin(), *LINE4, C=(1, 2)).at(3)
+
+
+@pytest.mark.parametrize("span", [(0.05, 0.5), (30, 50)])
+def test_no_breakpoint_is_missed_on_unscaled_data(span):
+    X, y = load_breast_cancer(return_X_y=True)
+    p = path(SoftMargin(), X, y, C=span)
+    for C, alpha in zip((p.knots[1:] + p.knots[:-1]) / 2, (p.alphas[1:] + p.alphas[:-1]) / 2, strict=True):
+        assert verify(SoftMargin(C=C), X, y, alpha=alpha, tol=1e-4).ok
+
+
+def test_rounding_is_not_taken_for_a_breakpoint():
+    p = path(SoftMargin(bias="penalized"), np.array([0, 1, 2, 4, 5, 6, -1]) + 1e4, [0, 0, 0, 1, 1, 1, 1])
+    assert p.at(5).status == "optimal"

@@ -69,8 +69,8 @@ def test_the_tube_and_the_circle(ax):
 
 @pytest.mark.parametrize(
     "svm",
-    [SoftMargin(), SoftMargin(k=2), SoftMargin(C=1e6, kernel=RBF()), SoftMargin(bias="penalized"), NuSVC(nu=0.7), NuSVR(),
-     HardMargin(kernel=RBF(gamma=3)), EpsilonSVR(), EpsilonSVR(p=2), Sphere(nu=0.3), OneClass(kernel=RBF())],
+    [SoftMargin(), SoftMargin(k=2), SoftMargin(C=1e6, kernel=RBF()), SoftMargin(bias="penalized"), NuSVC(nu=0.7),
+     NuSVR(), HardMargin(kernel=RBF(gamma=3)), EpsilonSVR(), EpsilonSVR(p=2), Sphere(nu=0.3), OneClass(kernel=RBF())],
     ids=lambda svm: svm.describe(),
 )  # fmt: skip
 @pytest.mark.parametrize("weight", [None, np.arange(40) % 3], ids=["plain", "weighted"])

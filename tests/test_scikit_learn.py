@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from known import LINE4, blobs, codes
 from sklearn import datasets
 from sklearn.base import clone
+from sklearn.decomposition import KernelPCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
@@ -102,3 +103,15 @@ def test_what_cannot_be_judged_is_an_error():
     ]:
         with pytest.raises(InputError, match=words):
             verify(model, points, y)
+
+
+def test_a_pipeline_whose_transform_rounds_differently_from_its_fit():
+    X, y = datasets.make_classification(40, 30, random_state=0)
+    assert verify(make_pipeline(KernelPCA(2), SVC()).fit(X, y), X, y).ok
+
+
+def test_a_tolerance_that_is_large_beside_the_targets_is_no_excuse():
+    X, y = datasets.load_diabetes(return_X_y=True)
+    report = verify(SVR(C=100, epsilon=0).fit(X[:100], y[:100] / 1e4), X[:100], y[:100] / 1e4)
+    assert report.gap > 0.5
+    assert not report.ok

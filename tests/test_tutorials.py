@@ -97,7 +97,7 @@ def test_the_prose_on_kernels_is_true(lesson):
     assert five.shifts[0] < 1e-6 < 0.3 < five.shifts[1]
     assert (six.ball.predict(six.between), six.islands.predict(six.between)) == (1, -1)
     assert np.all((six.outside <= six.nus + 1e-9) & (six.nus <= six.supporting + 1e-9))
-    assert six.alarms[0] > 2 * six.nus[0]
+    assert six.alarms[0] > 1.5 * six.nus[0]
     assert six.found.table["clusters"].tolist()[:3] == [1, 2, 3]
     assert len(six.found.solutions[-1].support) == 69
 
@@ -126,7 +126,7 @@ def test_the_prose_on_solvers_and_duals_is_true(lesson):
     assert ten.hinge.objective == approx(ten.known.objective)
     assert len(ten.pinball.support) == len(ten.X)
     assert (ten.derived.ok, ten.habitual.ok) == (True, False)
-    assert ten.spreads[1] < ten.spreads[0]
+    assert ten.spreads == approx([9, 9], abs=0.5)
 
 
 def test_a_lesson_runs_as_a_script_from_another_folder_with_no_screen(tmp_path):

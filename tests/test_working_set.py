@@ -221,3 +221,20 @@ def test_a_large_C_on_which_smo_zigzags():
     X, y = blobs(n=500, apart=0.5)
     svm = SoftMargin(C=1e6, kernel=RBF(gamma=0.2))
     assert_allclose(solve(svm, X, y).objective, solve(svm, X, y, solver="clarabel").objective, rtol=1e-9)
+
+
+@pytest.mark.parametrize("svm", [svmqp.OneClass(nu=0.3), svmqp.NuSVC(nu=0.2)], ids=named)
+def test_an_optimum_of_zero_is_certified(svm):
+    random = np.random.default_rng(0)
+    s = solve(svm, random.normal(size=(2500, 4)), None if svm.task == "novelty" else random.choice(2, 2500))
+    assert (s.status, s.objective, s.norm) == ("optimal", 0, pytest.approx(0, abs=1e-12))
+
+
+@pytest.mark.filterwarnings("ignore::svmqp.NotCertifiedWarning")
+def test_a_run_that_may_not_be_convex_claims_no_gap_on_the_way():
+    svm, gaps = SoftMargin(kernel=Sigmoid()), []
+    solve(svm, *blobs(), solver="smo", callback=lambda now: gaps.append(now.gap))
+    assert gaps
+    assert np.isnan(gaps).all()
+    with pytest.raises(InputError, match="has no gap"):
+        solve(svm, *blobs(), solver="smo", stop=Stop(gap=0.1))

@@ -128,8 +128,8 @@ print(derived, habitual, sep="\n\n")
 # ## Was it a good idea?
 #
 # A right dual does not make a useful method. We hoped for a steadier boundary, so draw 15 samples from one source and
-# see how much the direction of $w$ varies. On these Gaussian clouds the pinball is steadier. They suit it, because the
-# far points do tell us where the boundary should be. That is not so for all data.
+# see how much the direction of $w$ varies. On these Gaussian clouds it is about 9° either way, so the idea has not
+# earned its price here. Other data may suit it better, and it now takes one line to find out.
 
 # %%
 samples = [make_blobs(40, centers=[[-1.2, -1], [1.2, 1]], random_state=seed) for seed in range(15)]

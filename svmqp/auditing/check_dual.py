@@ -52,7 +52,7 @@ def check_dual(svm: Formulation, seed: int = 0) -> DualCheck:
     """Solve `svm.primal` and `svm.dual` on seeded random data, smallest first, and compare their values."""
     require_formulation(svm)
     weighted = all("sample_weight" in inspect.signature(side).parameters for side in (svm.primal, svm.dual))
-    agreed, refusal = 0, None
+    agreed, undecided, refusal = 0, 0, None
     for X, y, weight in _trials(svm, np.random.default_rng(seed), weighted):
         try:
             data = svm.data(X, y, weight)
@@ -60,6 +60,8 @@ def check_dual(svm: Formulation, seed: int = 0) -> DualCheck:
         except InputError as error:  # these data may not suit it, as too few points do not suit a small ν
             refusal = error
             continue
+        if primal.is_mixed_integer():
+            raise InputError(f"{type(svm).__name__} is a mixed-integer program, which has no dual to check.")
         example: dict[str, Any] = {"X": X, "y": y, "sample_weight": weight, "primal": _value(primal)}
         try:
             dual = state(svm, data, "dual")
@@ -68,20 +70,28 @@ def check_dual(svm: Formulation, seed: int = 0) -> DualCheck:
         except InputError as error:
             return DualCheck(ok=False, message=f"The dual cannot be right. {error}", **example)
         p, d = example["primal"], _value(dual)
-        if p == d or abs(p - d) <= AGREEMENT * min(abs(p), abs(d)) + 1e-9:
+        if p == d or abs(p - d) <= AGREEMENT * min(abs(p), abs(d)):
             agreed += bool(np.isfinite(p))
-        elif not np.isnan(p - d) and all(check(side).ok for side, v in ((primal, p), (dual, d)) if np.isfinite(v)):
+        elif max(abs(p), abs(d)) <= 1e-9:  # an optimum of 0 says little
+            continue
+        elif abs(p - d) > 1e-9 and all(check(side).ok for side, v in ((primal, p), (dual, d)) if np.isfinite(v)):
             return DualCheck(ok=False, message=_likely_cause(primal, dual, p, d), dual=d, **example)
-    if agreed < 5:
-        raise refusal or InputError("Too few trials could be solved on both sides to tell. Is the primal bounded?")
-    return DualCheck(ok=True, message=f"The dual has the primal's value on all {agreed} data sets that have one.")
+        else:
+            undecided += 1
+    if agreed < max(5, 2 * undecided):
+        raise refusal or InputError(
+            f"Cannot tell: the sides agreed on {agreed} data sets, and on {undecided} could not be solved accurately. "
+            "See that the primal is bounded, and try parameters nearer to 1."
+        )
+    others = f" On {undecided} more, they could not be solved accurately enough to tell." if undecided else ""
+    return DualCheck(ok=True, message=f"The dual has the primal's value on {agreed} data sets.{others}")
 
 
 def _trials(svm: Formulation, rng: np.random.Generator, weighted: bool) -> Iterator[tuple[Array, Any, Any]]:
     """Off-centre and unbalanced, overlapping and separable, small and large: every constraint binds somewhere."""
-    for n in SIZES:
+    for k, n in enumerate(SIZES):
         for size, apart in ((1, 0), (1, 4), (0.2, 2), (5, 1), (30, 0)):
-            y = np.where(np.arange(n) < max(1, round(0.4 * n)), 1.0, -1.0)
+            y = np.where(np.arange(n) < max(1, round(0.4 * n)), 1.0, -1.0) * (-1) ** k
             X = (size * (rng.normal(1, 1, (n, 2)) + apart / 2 * y[:, None])).round(2)
             targets = {"classification": y, "regression": (X[:, 0] / size + rng.normal(1, 2, n)).round(1)}
             weight = rng.integers(1, 4, n).astype(float) if weighted and apart in (1, 2) else None

@@ -49,7 +49,8 @@ def _libsvm(model: Any, X: Any, y: Any, weight: Array) -> Iterator[Machine]:
     svm = kind(kernel=kernel, **given)
 
     support = np.flatnonzero(weight)[model.support_]  # it counts rows after dropping those of weight 0
-    if model.support_vectors_.shape[0] and abs(X[support] - model.support_vectors_).max() > 0:
+    theirs = model.support_vectors_  # a pipeline's transform need not round as its fit_transform did
+    if theirs.shape[0] and abs(X[support] - theirs).max() > 1e-5 * dense(X.max(axis=0) - X.min(axis=0)).max():
         raise InputError(
             "The model's support vectors are not rows of X. Give the X and sample_weight that fit was given."
         )

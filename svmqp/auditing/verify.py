@@ -19,6 +19,7 @@ from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import imbalance, judge
 from svmqp.optimality.report import KKTReport, together
 from svmqp.optimality.standard_form import StandardForm
+from svmqp.solving.exact import in_floats
 from svmqp.solving.settings import require_tol
 from svmqp.solving.solution import Solution
 
@@ -49,16 +50,13 @@ def verify(
         return _verdict(svm, candidate(form, tol or Machine.tol, alpha=alpha, beta=beta, w=w, b=b))
     if any(part is not None for part in (alpha, beta, w, b)) or not (isinstance(svm, Formulation) or answer is None):
         raise InputError("Two answers were given. Give a whole model, or a formulation with alpha, beta, w and b.")
-    machines = list(_machines(svm, answer, X, y, sample_weight))
-    reports = [
-        _verdict(
-            m.svm, candidate(_form(m.svm, m.data), tol or m.tol, alpha=None, beta=m.beta, w=m.w, b=m.b, unit=m.unit)
-        )
-        for m in machines
-    ]
-    return (
-        reports[0] if len(reports) == 1 else together(reports, [m.name for m in machines], [m.rows for m in machines])
-    )
+    machines, reports = list(_machines(in_floats(svm), in_floats(answer), X, y, sample_weight)), []
+    for m in machines:
+        given: dict[str, Any] = {"alpha": None, "beta": m.beta, "w": m.w, "b": m.b, "unit": None if tol else m.unit}
+        reports.append(_verdict(m.svm, candidate(_form(m.svm, m.data), tol or m.tol, **given)))
+    if len(reports) == 1:
+        return reports[0]
+    return together(reports, [m.name for m in machines], [m.rows for m in machines])
 
 
 def _machines(svm: Any, answer: Any, X: Any, y: Any, weight: Any) -> Iterator[Machine]:
@@ -78,7 +76,10 @@ def _machines(svm: Any, answer: Any, X: Any, y: Any, weight: Any) -> Iterator[Ma
 def _form(svm: Formulation, data: Data) -> StandardForm:
     form = svm.standard_form(data)
     if form is None:
-        raise InputError(f"{svm.describe()} has no standard form to check multipliers against. Use check(problem).")
+        raise InputError(
+            f"{svm.describe()} has no standard form to check multipliers against. "
+            "Set the values on its primal, and give that to check."
+        )
     return form
 
 

@@ -15,11 +15,13 @@ def bounds(
     """Bound a classifier's error on new data."""
     import svmqp
     from svmqp.cli.problem import load_problem
+    from svmqp.cli.progress import counting, progress_bar
 
     problem = load_problem(source, model)
     s = svmqp.solve(problem.svm, problem.X, problem.y)
     found = svmqp.generalization(s, delta)
     if not loo:
         return Outcome(vars(found), [found])
-    counted = svmqp.leave_one_out(s)
+    with progress_bar() as update:
+        counted = svmqp.leave_one_out(s, counting(update, "points"))
     return Outcome(vars(found) | {"loo_errors": counted.errors, "wrong": counted.wrong}, [found, counted])

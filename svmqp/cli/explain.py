@@ -6,6 +6,7 @@ from typer import Option
 
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.cli.output import Outcome
+from svmqp.cli.pictures import Plot
 from svmqp.errors import InputError
 
 FORMATS = {".txt": "text", ".md": "markdown", ".tex": "latex"}
@@ -24,6 +25,7 @@ class Verbatim:
 def explain(
     source: DataOptions,
     model: ModelOptions,
+    pictures: Plot,
     format: Annotated[
         str | None, Option(metavar="text|markdown|latex", help="[default: by the suffix of --save, else text]")
     ] = None,
@@ -37,6 +39,7 @@ def explain(
     from svmqp.arrays import dense, require_choice
     from svmqp.cli.problem import load_problem
     from svmqp.cli.records import exact_record, solution_record
+    from svmqp.files.text import write_text
 
     if format is None:
         format = "text" if save is None else FORMATS.get(Path(save).suffix.lower())
@@ -46,11 +49,13 @@ def explain(
     problem = load_problem(source, model)
     columns = problem.dataset.layout.columns
     X = problem.X if columns is None else pd.DataFrame(dense(problem.X), columns=list(columns))
-    worked = svmqp.explain(problem.svm, X, problem.y, without=without)
+    with pictures.or_witness(problem):
+        worked = svmqp.explain(problem.svm, X, problem.y, without=without)
     s, document = worked.solution, getattr(worked, format).rstrip("\n")
     record = exact_record(s) if isinstance(s, svmqp.ExactSolution) else solution_record(s)
     record |= {"format": format, "document": document}
+    drawn = pictures.write(s)
     if save is None:
-        return Outcome(record, [Verbatim(document)])
-    Path(save).write_text(document + "\n", encoding="utf-8")
-    return Outcome(record, [f"Saved to {save}"])
+        return Outcome(record, [Verbatim(document)], aside="".join(drawn))  # the document may be going to a file
+    write_text(save, document + "\n")
+    return Outcome(record, [f"Saved to {save}", *drawn])

@@ -34,11 +34,18 @@ def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
         bar.live.stop()
 
 
+def counting(update: Callable[[float, str], None] | None, things: str) -> Callable[[int, int], None] | None:
+    """A callback for work that comes in pieces."""
+    return update and (lambda done, total: update(done / total, f"{done} of {total} {things}"))
+
+
 def closing_gap(update: Callable[[float, str], None] | None, tol: float) -> Callable[[Any], None] | None:
     """A callback for `solve`: the bar shows how many of the digits asked for have been won."""
 
     def callback(now: Any) -> None:
-        if update is not None:
+        if update is not None and math.isnan(now.gap):
+            update(0, f"round {now.number}")
+        elif update is not None:
             digits = math.log(max(abs(now.gap), tol)) / math.log(tol)
             update(max(digits, 0), f"round {now.number}, gap {now.gap:.0e}")
 

@@ -16,7 +16,7 @@ def tune(
     grid: Annotated[list[str] | None, Option(metavar="NAME=V,V,...", help="Try these values. May be repeated.")] = None,
     by: Annotated[str, Option(metavar="cv|loo-bound|radius-margin|vc", help="What to minimize.")] = "cv",
     folds: Annotated[int | None, Option(help="For cross-validation. [default: 5]")] = None,
-    seed: Annotated[int, Option(min=0, help="Shuffles the folds.")] = 0,
+    seed: Annotated[int | None, Option(help="Shuffles the folds. [default: 0]")] = None,
     jobs: Annotated[int | None, Option(help="Processes; -1 is one a core. [default: 1, or -1 for long work]")] = None,
     scheme: Scheme = None,
     solver: Solver = "auto",
@@ -26,7 +26,7 @@ def tune(
     """Choose C, the kernel's parameters and epsilon. A parameter given as a flag is held fixed."""
     import svmqp
     from svmqp.cli.problem import load_problem
-    from svmqp.cli.progress import progress_bar
+    from svmqp.cli.progress import counting, progress_bar
     from svmqp.cli.records import result_record
     from svmqp.cli.scoring import scores
     from svmqp.cli.source import in_file_terms
@@ -36,8 +36,6 @@ def tune(
     fixed = {name for name, value in vars(model).items() if value is not None}
     for name in fixed & set(asked):
         raise InputError(f"{name} is both fixed by a flag and in --grid. Give one.")
-    if jobs == 0:
-        raise InputError("--jobs must not be 0.")
     taken = fixed | set(asked) | ({"gamma"} if "sigma" in (*fixed, *asked) else set())
     usual = {} if problem.y is None else default_grid(problem.svm, problem.X, problem.y)
     with progress_bar() as update:
@@ -52,8 +50,8 @@ def tune(
             scheme=scheme,
             solver=solver,
             seed=seed,
-            n_jobs=jobs or (-1 if problem.dataset.X.shape[0] > 1000 else 1),
-            callback=update and (lambda done, total: update(done / total, f"{done} of {total} fits")),
+            n_jobs=jobs if jobs is not None else -1 if problem.dataset.X.shape[0] > 1000 else 1,
+            callback=counting(update, "fits"),
         )
     s = replace(found.solution, model=in_file_terms(found.solution.model, problem))
     figures, parts = scores(s.model, problem)

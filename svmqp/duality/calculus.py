@@ -45,6 +45,12 @@ class Affine:
         self.constant = flat(expression.tree_copy(zeros).value)
         self.squares = {node: J.power(2) for node, J in self.slopes.items()}
 
+    def hold(self, rows: Array, value: float) -> None:
+        """Make these rows a constant."""
+        self.value, self.constant = np.where(rows, value, self.value), np.where(rows, value, self.constant)
+        self.slopes = {node: sp.diags_array(1.0 - rows) @ J for node, J in self.slopes.items()}
+        self.squares = {node: J.power(2) for node, J in self.slopes.items()}
+
     def at(self, values: Entries) -> Array:
         return self.constant + sum(J @ values[node] for node, J in self.slopes.items())
 

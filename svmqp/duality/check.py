@@ -13,6 +13,7 @@ from svmqp.arrays import Array, require_number
 from svmqp.duality.calculus import flat
 from svmqp.duality.conditions import Condition
 from svmqp.duality.convexity import require_convex
+from svmqp.duality.doubts import doubts
 from svmqp.duality.lagrangian import Lagrangian, constraint_name
 from svmqp.duality.stationarity import Step, proximal_step
 from svmqp.duality.yardsticks import Yardsticks
@@ -72,6 +73,8 @@ def check(problem: cp.Problem, tol: float = 3e-4) -> ProblemReport:
         scale = Yardsticks(lagrangian, tol)
         step = proximal_step(lagrangian, scale, tol)
         blocks = list(_blocks(lagrangian, scale, step))
+        violation = max((block[name].max(initial=0) for block in blocks for name in CONDITIONS), default=0)
+        reservations = list(doubts(lagrangian, scale, step, violation, tol))
     names = ["kind", "name", "entry", "value", "multiplier", *CONDITIONS]
     columns = {name: np.concatenate([block[name] for block in blocks] or [np.empty(0)]) for name in names}
     columns["violation"] = np.max([columns[name] for name in CONDITIONS], axis=0)
@@ -81,17 +84,14 @@ def check(problem: cp.Problem, tol: float = 3e-4) -> ProblemReport:
     if np.isnan(step.decrease):
         advice = "Stationarity could not be measured accurately enough. Try a larger tol, or rescale the problem."
         findings.insert(0, Finding("inner-solve", advice))
-    work = sum(entries.sum() for x, entries in scale.work.items() if x not in scale.vanishing) or np.inf
-    if not findings and not (np.isfinite(primal) and abs(primal - dual) <= 100 * tol * work):
-        findings.append(Finding("gap", f"The conditions hold, but the objectives differ by {abs(primal - dual):.2g}."))
     worst: dict[str, Any] = {name: float(columns[name].max(initial=0)) for name in CONDITIONS}
     return ProblemReport(
-        ok=not findings,
+        ok=not findings and not reservations,
         tol=tol,
         primal_objective=lagrangian.sense * primal,
         dual_objective=lagrangian.sense * dual,
         maximize=lagrangian.sense < 0,
-        findings=tuple(findings),
+        findings=tuple(findings or reservations),
         columns=columns,
         **worst,
     )

@@ -27,6 +27,8 @@ class Condition:
     def __init__(self, constraint: cp.Constraint, name: str, graph: Graph) -> None:
         self.constraint, self.name = constraint, name
         self.maps = [graph.affine(side) for side in self.sides()]
+        for side in self.maps if type(self) is Condition else ():
+            side.hold(np.isposinf(side.constant), 1.0)  # an infinite bound is no bound
         self.values = [side.value for side in self.maps]
         self.shape = self.maps[0].expression.shape
 

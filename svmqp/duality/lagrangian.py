@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from svmqp.arrays import ROUNDING, Array
-from svmqp.duality.calculus import Affine, Atom, Graph, Node
+from svmqp.duality.calculus import Affine, Atom, Entries, Graph, Node
 from svmqp.duality.conditions import Condition, condition
 
 
@@ -43,10 +43,19 @@ class Lagrangian:
     def value(self) -> float:
         return float(sum(weight @ a.value for a, weight in self.terms))
 
+    @property
+    def size_at_zero(self) -> float:
+        """The size of its terms when every variable is 0, but for the objective's constant."""
+        values = self._values({x: 0 * x.value for x in self.graph.variables})
+        sizes = [abs(weight) @ abs(a.at(values) - a.constant * (a is self.objective)) for a, weight in self.terms]
+        return float(np.nan_to_num(sizes, posinf=0).sum())
+
+    def _values(self, of_variables: Entries) -> Entries:
+        return self.graph.forward(of_variables, lambda atom, found: atom.at([a.at(found) for a in atom.args]))
+
     def needs(self, x: Node) -> bool:
         """Whether the objective and the Lagrangian would both be worse with this variable at zero."""
-        start = {z: z.value * (z is not x) for z in self.graph.variables}
-        values = self.graph.forward(start, lambda atom, found: atom.at([a.at(found) for a in atom.args]))
+        values = self._values({z: z.value * (z is not x) for z in self.graph.variables})
         rises = np.nan_to_num([weight @ (a.at(values) - a.value) for a, weight in self.terms], nan=np.inf)
         return bool(rises[0] > ROUNDING * abs(self.objective.value[0]) and rises.sum() > rises[0] / 100)
 

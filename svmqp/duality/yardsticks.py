@@ -4,6 +4,8 @@ Think of the Lagrangian's terms as forces on the variables, which balance at the
 gets a *force*, the size of those that act on it, and a *length*, the size of a move that matters.
 """
 
+from typing import Any
+
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +19,7 @@ from svmqp.duality.lagrangian import Lagrangian
 
 NEAR = 1e-3  # within this share of its size, an argument is at a kink or an edge, and a constraint binds
 SHARE = 0.3  # solvers bound norms of errors, so small entries are measured against this much of the large ones
+NOISE = 1e-6  # a multiplier whose term is this small a share of the objective may be a solver's way of writing 0
 
 # Differentiable inside their domains. Any other atom is taken to have kinks, which is slower but as right.
 SMOOTH = (Power, QuadForm, cp.quad_over_lin, cp.huber, cp.exp, cp.logistic, cp.log_sum_exp, cp.log, cp.entr,
@@ -29,24 +32,30 @@ class Yardsticks:
         self.slopes = {atom: atom.slopes(atom.point) for atom in self.graph.atoms}
         own = {x: np.abs(x.value) for x in self.graph.variables}
         reach = self._reach(own)
-        self.vanishing = {x for x in own if (own[x] <= tol * reach[x]).all() and not lagrangian.needs(x)}
+        # The values, with all that looks like noise set to zero.
+        rest = {x: own[x] * ((own[x] > tol * reach[x]) | lagrangian.needs(x)) for x in own}
+        self.vanishing = {x for x in own if not rest[x].any()}
         far = {x: reach[x] if x in self.vanishing else np.clip(reach[x], own[x], 3 * own[x].max()) for x in own}
         self._find_kinks(self._sizes(far))
 
         force, far_force = (self._force(lagrangian.terms, sizes) for sizes in (own, far))
         objective = self._force(lagrangian.terms[:1], far, sure=False)
         worth = max((float((objective[x] * far[x]).max()) for x in own), default=0)
-        driven = self._driven(own, far) if worth else set()
+        outer = lagrangian.objective
+        self.objective = float(sum((abs(J) @ abs(node.value)).sum() for node, J in outer.slopes.items()))
+        moving = any((objective[x] * rest[x]).any() for x in own)
+        driven = self._driven(rest, far, NOISE * (self.objective if moving else worth)) if worth else set()
         self.force, length = {}, {}
         for x in own:
             if x in driven:
                 work = SHARE * (force[x] * own[x]).max()
-                self.force[x] = np.maximum(force[x], ratio(work, own[x].max()) or SHARE * force[x].max())
+                borrowed = ratio(work, own[x].max()) or SHARE * force[x].max()
+                self.force[x] = np.maximum(force[x], _capped(borrowed, objective[x]))
                 # Where curvature would soon undo a move, the length is less than the constants suggest.
                 near = far[x] * np.minimum(1, self.force[x] / far_force[x])
-                length[x] = np.maximum(np.maximum(own[x], near), ratio(work, force[x].max()))
+                length[x] = np.maximum(np.maximum(own[x], near), _capped(ratio(work, force[x].max()), far[x]))
             else:  # the forces on it are all noise, so borrow a scale from the objective
-                length[x] = np.maximum(far[x], SHARE * far[x].max())
+                length[x] = np.maximum(far[x], _capped(SHARE * far[x].max(), far[x]))
                 self.force[x] = np.where(objective[x] > 0, objective[x], (worth or 1) / length[x])
         self.length = self._sizes(length)
         self.work = {x: self.force[x] * length[x] for x in own}
@@ -136,15 +145,15 @@ class Yardsticks:
         squares = self.graph.backward([(a, weight**2) for a, weight in terms], through, squared=True)
         return {x: np.sqrt(squares[x]) for x in self.graph.variables}
 
-    def _driven(self, own: Entries, far: Entries) -> set[Node]:
+    def _driven(self, rest: Entries, far: Entries, noise: float) -> set[Node]:
         """The variables that would still feel a force if all that looks like noise were exactly zero."""
-        rest = {x: own[x] * (x not in self.vanishing) for x in own}
         sizes, far_sizes = self._sizes(rest), self._sizes(far)
         terms = self.lagrangian.terms[:1]
         for c in self.lagrangian.constraints:
             binds = c.outside(c.values, [a.size(far_sizes) for a in c.maps]) > -NEAR
             for a, dual in zip(c.maps, c.multipliers(), strict=True):
-                terms.append((a, dual * (binds if binds.size == dual.size else binds.any()) * (a.size(sizes) > 0)))
+                real = (a.size(sizes) > 0) & (abs(dual) * a.size(far_sizes) > noise)
+                terms.append((a, dual * real * (binds if binds.size == dual.size else binds.any())))
 
         def through(atom: Atom, weight: Array) -> list[Array]:
             at_rest = not any(a.size(sizes).any() for a in atom.args)
@@ -154,7 +163,12 @@ class Yardsticks:
             return [J.power(2).T @ weight for J in (slopes if atom in self.smooth else self._sure[atom])]
 
         squares = self.graph.backward([(a, weight**2) for a, weight in terms], through, squared=True)
-        return {x for x in own if squares[x].any()}
+        return {x for x in rest if squares[x].any()}
+
+
+def _capped(borrowed: Any, own: Array) -> Array:
+    """An entry that has a scale of its own, however small beside the others, is held to about that."""
+    return np.where(own > 0, np.clip(10 * own, 1e-3 * borrowed, borrowed), borrowed)
 
 
 def _beside(x: Node, maps: list[tuple[Affine, Array]]) -> Array:

@@ -117,9 +117,11 @@ def lines_of(result: Any) -> Iterable[str]:
     _require_expressible(model, arguments)
     vectors, beta, offsets = _expansion(result)
     if model.radial:  # K(x, x) = 1
-        beta, offsets = 2 * beta, 2 * offsets - 1
+        offsets = offsets - 1 / 2
     # LIBSVM calls f = 0 a novelty, and has no allowance for rounding.
     offsets = offsets + model.zero * {"novelty": 1, "classification": -1, "regression": 0}[model.task]
+    if model.task == "novelty" and (nu := getattr(result.formulation, "nu", None)):  # its multipliers sum to νn
+        beta, offsets = (part * nu * len(result.beta) for part in (beta, offsets))
     header: dict[str, Any] = {"svm_type": WRITTEN_AS[model.task]}
     header |= {"kernel_type": arguments.pop("kernel").replace("poly", "polynomial")} | arguments
     count = 2 if model.classes is None else len(model.classes)

@@ -168,7 +168,7 @@ class Gram:
         return self.kernel.among(self.points)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_among"}
+        return {name: value for name, value in vars(self).items() if name not in ("_among", "_stored")}
 
     @cached_property
     def _stored(self) -> Array:

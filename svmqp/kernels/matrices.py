@@ -60,7 +60,8 @@ class Clipped(Kernel):
     """
 
     kernel: Kernel
-    training: Matrix = field(default=None, repr=False, compare=False)  # these three are set by fitted()
+    training: Matrix = field(default=None, repr=False, compare=False)  # these four are set by fitted()
+    live: Matrix = field(default=None, repr=False, compare=False)
     vectors: Matrix = field(default=None, repr=False, compare=False)
     values: Matrix = field(default=None, repr=False, compare=False)
 
@@ -85,11 +86,12 @@ class Clipped(Kernel):
             )
         kernel = self.kernel.fitted(X, weight)
         training, live = kernel.keep(X, np.arange(n)), weight > 0
-        values, basis = np.linalg.eigh(symmetric(kernel.against(training)(X))[np.ix_(live, live)])
+        K = symmetric(kernel.against(training)(X))[:, live]
+        values, basis = np.linalg.eigh(K[live])
         negative = values < -ROUNDING * np.abs(values).max()
-        vectors = np.zeros((n, negative.sum()))
+        vectors = K @ basis[:, negative] / values[negative]  # a point of weight 0 is like a new one
         vectors[live] = basis[:, negative]
-        return replace(self, kernel=kernel, training=training, vectors=vectors, values=values[negative])
+        return replace(self, kernel=kernel, training=training, live=live, vectors=vectors, values=values[negative])
 
     def keep(self, X: Matrix, rows: Array) -> Array:
         return rows
@@ -99,7 +101,7 @@ class Clipped(Kernel):
 
         def columns(A: Matrix) -> Array:
             k = unclipped(A)
-            return k[:, B] - k @ self.vectors @ self.vectors[B].T
+            return k[:, B] - (k * self.live) @ self.vectors @ self.vectors[B].T
 
         return columns
 
@@ -110,7 +112,7 @@ class Clipped(Kernel):
         return self.kernel.new_diagonal(X, given) + self._removed(X)
 
     def _removed(self, X: Matrix) -> Array:
-        return (self.kernel.against(self.training)(X) @ self.vectors) ** 2 @ (-1 / self.values)
+        return ((self.kernel.against(self.training)(X) * self.live) @ self.vectors) ** 2 @ (-1 / self.values)
 
     @property
     def semidefinite(self) -> bool:

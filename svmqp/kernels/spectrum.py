@@ -22,7 +22,7 @@ def symmetric(K: Array) -> Array:
     if np.array_equal(K, K.T):
         return K
     length = np.sqrt(abs(K.diagonal()))
-    skew = abs(K - K.T) - 10 * precision(K) * (np.outer(length, length) + abs(K))
+    skew = abs(K - K.T) - 10 * precision(K) * (np.outer(length, length) + abs(K)) - len(K) * ROUNDING * abs(K).max()
     i, j = sorted(np.unravel_index(skew.argmax(), K.shape))
     if skew.max() > 0:
         raise InputError(
@@ -48,7 +48,8 @@ def require_semidefinite(K: Array) -> float:
             raise IndefiniteKernelError(
                 f"The kernel is not positive semidefinite: the smallest eigenvalue of its Gram matrix is "
                 f"{smallest:.6g}, so the problem is not convex and no answer can be called optimal. "
-                "Use Clipped(kernel=...) (--clip) to remove the negative eigenvalues, or choose another kernel.",
+                "Use Clipped(kernel=...) (--clip) to remove the negative eigenvalues, or choose another kernel. "
+                "solver='smo' finds a stationary point.",
                 smallest,
             ) from None
         return max(-smallest, 0.0)

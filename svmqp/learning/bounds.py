@@ -1,7 +1,7 @@
 """How well will it generalize? What can be said from the training data alone."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from svmqp.arrays import Array, require_number
-from svmqp.errors import InputError
+from svmqp.errors import InputError, NotSeparableError
 from svmqp.formatting import Summary, number
 from svmqp.formulations import Formulation, Sphere
 from svmqp.optimality.leave_one_out import has_loo_bound, kernel_range, suspects
@@ -24,7 +24,7 @@ class Generalization(Summary):
     """Three bounds on the count of leave-one-out errors, and the VC bound on the true error rate.
 
     A left-out point counts as an error if it is wrong at every optimal b. Joachims's bound and the radius-margin bound
-    are proved for `stable` solutions: those with a multiplier strictly inside its bounds.
+    are proved for `stable` solutions: those with a multiplier strictly inside its bounds, and one bound for all.
     """
 
     n: int
@@ -50,17 +50,21 @@ class Generalization(Summary):
             "Joachims": errors(self.loo_bound),
             "support vectors": errors(self.support_vector_bound),
             "radius-margin": f"{errors(self.radius_margin_bound)}, with R = {number(self.radius, 4)}",
-            "VC": f"true error at most {self.vc_bound:.1%} with probability {1 - self.delta:g}, from dimension "
-            f"{self.vc_dimension:,} and {self.margin_errors:,} points inside the margin",
+            "VC": f"true error at most {self.vc_bound:.1%}{' (which says nothing)' * (self.vc_bound >= 1)} with "
+            f"probability {1 - self.delta:g}, from dimension {self.vc_dimension:,} and {self.margin_errors:,} points "
+            "inside the margin",
         }
 
     def _notes(self) -> Iterable[str]:
         if not self.stable:
-            yield "Every multiplier is at a bound, so only the support-vector and VC bounds are proved."
+            yield "No multiplier is free, or the weights differ, so only the support-vector and VC bounds are proved."
 
 
 def loo_bound(s: Solution) -> int:
-    """Joachims's bound on the leave-one-out errors: the number of points with 2αR² + ξ ≥ 1."""
+    """Joachims's bound on the leave-one-out errors: the number of points with 2αR² + ξ ≥ 1.
+
+    It is proved only where `generalization(s).stable`.
+    """
     form = margin_form(s)
     return len(suspects(form, s.beta, np.asarray(s.slack), kernel_range(form)))
 
@@ -95,23 +99,36 @@ def generalization(s: Solution, delta: float = 0.05) -> Generalization:
 def vc_bound(errors: int, n: int, dimension: int, delta: float = 0.05) -> float:
     """Vapnik's bound on the true error rate. It replaces Burbidge and Buxton's (3), which is false as printed."""
     require_number("errors", errors, least=0)
-    for name, value in (("n", n), ("dimension", dimension), ("delta", delta)):
+    for name, value in (("n", n), ("dimension", dimension)):
         require_number(name, value, above=0)
-    if delta >= 1:
-        raise InputError(f"delta is the chance that the bound fails, so it must be below 1, not {delta!r}.")
+    _require_chance(delta)
     d = min(dimension, n)  # the bound is above 1 by then, and says nothing
     return errors / n + math.sqrt((d * (math.log(2 * n / d) + 1) + math.log(4 / delta)) / n)
 
 
+def _require_chance(delta: float) -> None:
+    require_number("delta", delta, above=0)
+    if delta >= 1:
+        raise InputError(f"delta is the chance that the bound fails, so it must be below 1, not {delta!r}.")
+
+
 def structural_risk(svm: Formulation, X: Any, y: Any, kernels: Sequence[Any], delta: float = 0.05) -> pd.DataFrame:
-    """Structural risk minimization: a row a kernel, sorted by the VC bound, so that the first row is the choice."""
-    if not kernels:
-        raise InputError("kernels is empty. Give a sequence such as polynomials of rising degree.")
+    """Structural risk minimization: a row a kernel, sorted by the VC bound, so that the first row is the choice.
+
+    A kernel with which a hard margin has no solution has an infinite bound.
+    """
+    if not isinstance(kernels, Iterable) or not (kernels := list(kernels)):
+        raise InputError("kernels must be a sequence of kernels, such as polynomials of rising degree.")
+    _require_chance(delta)
     rows = []
     for kernel in kernels:
-        s = solve(replace(svm, kernel=kernel), X, y)
-        found = vars(generalization(s, delta / len(kernels)))  # so that all the bounds hold at once
-        rows.append({"kernel": kernel} | {name: found[name] for name in ("margin_errors", "vc_dimension", "vc_bound")})
+        try:
+            s = solve(replace(svm, kernel=kernel), X, y)
+            found = vars(generalization(s, delta / len(kernels)))  # so that all the bounds hold at once
+        except NotSeparableError:
+            found = {"vc_bound": np.inf}
+        figures = {name: found.get(name) for name in ("margin_errors", "vc_dimension", "vc_bound")}
+        rows.append({"kernel": kernel} | figures)
     return pd.DataFrame(rows).sort_values(["vc_bound", "vc_dimension"], kind="stable")
 
 
@@ -135,8 +152,11 @@ class LeaveOneOut(Summary):
         return {"wrong at every optimal b": f"{len(self.wrong_at_every_b):,}", "solved again": f"{self.solves:,} times"}
 
 
-def leave_one_out(s: Solution) -> LeaveOneOut:
-    """The true leave-one-out error. It solves again, starting from `s`, only where the outcome is open."""
+def leave_one_out(s: Solution, callback: Callable[[int, int], Any] | None = None) -> LeaveOneOut:
+    """The true leave-one-out error. It solves again, starting from `s`, only where the outcome is open.
+
+    `callback(done, total)` follows the solves.
+    """
     form = margin_form(s)
     data, slack = form.data, np.asarray(s.slack)
     alone = np.array([np.count_nonzero(form.live & (data.y == y)) == 1 for y in (-1, 1)])[(data.y > 0).astype(int)]
@@ -144,12 +164,12 @@ def leave_one_out(s: Solution) -> LeaveOneOut:
     doubtful = np.flatnonzero(form.live)
     if not form.totals or np.isinf((form.upper - form.lower)[form.live]).all():  # b is never an interval
         doubtful = suspects(form, s.beta, slack, kernel_range(form))
-    elif is_stable(form, s):
+    elif _has_free(form, s):
         doubtful = s.support
     doubtful = doubtful[~certain[doubtful]]
     wrong, always = certain.copy(), certain.copy()
     with form.gram.caching():
-        for i in doubtful:
+        for done, i in enumerate(doubtful, start=1):
             rest = replace(data, weight=np.where(np.arange(data.n) == i, 0, data.weight))
             left = solve_data(s.formulation, rest, Settings(start=s))
             if left.status != "optimal":
@@ -157,16 +177,26 @@ def leave_one_out(s: Solution) -> LeaveOneOut:
             f = left.f[i] + np.array([left.b, *left.b_interval]) - left.b
             mistaken = (f > left.model.zero) != (data.y[i] > 0)
             wrong[i], always[i] = mistaken[0], mistaken.all()
+            if callback is not None:
+                callback(done, len(doubtful))
     return LeaveOneOut(int(form.live.sum()), np.flatnonzero(wrong), np.flatnonzero(always), len(doubtful))
 
 
 def is_stable(form: StandardForm, s: Solution) -> bool:
-    return not form.totals or bool(((form.lower < s.beta) & (s.beta < form.upper)).any())
+    """The proof shares a left-out point's α among the free multipliers. Equal bounds and Σβ = 0 ensure the room."""
+    most = (form.upper - form.lower)[form.live]
+    return not form.totals or (_has_free(form, s) and bool(most.min() == most.max()))
+
+
+def _has_free(form: StandardForm, s: Solution) -> bool:
+    return bool(((form.lower < s.beta) & (s.beta < form.upper)).any())
 
 
 def margin_form(s: Solution) -> StandardForm:
-    if not isinstance(s, Solution) or s.data is None:
-        raise InputError("This needs one Solution from solve, with its training data. A loaded one has none.")
+    if not isinstance(s, Solution):
+        raise InputError(f"This needs a Solution, not a {type(s).__name__}. Of many classes, take one of .solutions.")
+    if s.data is None:
+        raise InputError("This needs the training data, and a loaded solution has none. Solve it again.")
     form = s.formulation.standard_form(s.data)
     if form is None or not has_loo_bound(form):
         raise InputError(f"These bounds are for HardMargin and SoftMargin, not {type(s.formulation).__name__}.")

@@ -57,9 +57,10 @@ def cluster(X: Any, gammas: Sequence[float] | None = None, nu: float | None = No
 
     With `nu`, that share of the points may fall outside, and each joins its nearest neighbour inside.
     """
-    X = dense(as_points(X)) if np.shape(X)[:1] <= (MOST_POINTS,) else None
-    if X is None:
+    X = as_points(X)
+    if X.shape[0] > MOST_POINTS:
         raise InputError(f"Clustering takes at most {MOST_POINTS:,} points. Give a sample.")
+    X = dense(X)
     distances = cdist(X, X)
     widths = 2.0 ** np.arange(1, 10) / (distances.max() ** 2 or 1) if gammas is None else np.ravel(gammas)
     if not len(widths):
@@ -77,7 +78,7 @@ def _islands(s: Solution, X: Array, distances: Array) -> Array:
     tree = minimum_spanning_tree(sp.csr_array(apart + 1)).nonzero()  # to SciPy, a distance of 0 is no edge
     i, j = np.r_[np.arange(count).repeat(near.shape[1]), tree[0]], np.r_[near.ravel(), tree[1]]
     for t in SAMPLES:
-        on_land = s.decision_function((1 - t) * X[inside[i]] + t * X[inside[j]]) >= min(shore, s.f.max())
+        on_land = (i == j) | (s.decision_function((1 - t) * X[inside[i]] + t * X[inside[j]]) >= min(shore, s.f.max()))
         i, j = i[on_land], j[on_land]
     _, found = connected_components(sp.csr_array((np.ones(len(i)), (i, j)), shape=apart.shape), directed=False)
     found = found[distances[:, inside].argmin(axis=1)]

@@ -46,7 +46,8 @@ def settings_of(svm: Formulation, grid: Mapping[str, Sequence[Any]]) -> list[dic
         or not all(np.ndim(values) == 1 and len(values) for values in grid.values())
     ):
         raise InputError("There is nothing to tune. Give a grid such as {'C': [1, 10]} (--grid C=1,10).")
-    lists = [dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in values) for values in grid.values()]
+    lists = [[v.item() if isinstance(v, np.generic) else v for v in values] for values in grid.values()]
+    lists = [[v for k, v in enumerate(values) if v not in values[:k]] for values in lists]
     settings = [dict(zip(grid, values, strict=True)) for values in product(*lists)]
     for setting in settings:  # a bad value is reported before any work
         with_parameters(svm, setting)

@@ -1,5 +1,6 @@
 """Many classes, from machines that separate two."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -90,15 +91,19 @@ def solve_multiclass(
 ) -> MulticlassSolution:
     """Solve one machine for each class against the rest ("ovr"), or for each pair ("ovo").
 
-    Other keywords are those of `solve`, and hold for each machine, but for `time_limit`, which is for all together.
+    Other keywords are those of `solve`, and hold for each machine. But `time_limit` is shared among the machines, and
+    `start` is an earlier MulticlassSolution.
     """
     require_choice("scheme", scheme, ("ovr", "ovo"))
     data, how = many_classes(svm, X, y, sample_weight), Settings.of(settings)
     names, rows, solutions = [], [], []
+    count = math.comb(len(np.asarray(data.classes)), 1 if scheme == "ovr" else 2)
+    if how.start is not None and len(getattr(how.start, "solutions", ())) != count:
+        raise InputError("start must be a MulticlassSolution with the same points, classes and scheme.")
     with data.gram(penalized=getattr(svm, "bias", None) == "penalized").caching():
-        for name, members, two_classes in machines(data, scheme):
+        for k, (name, members, two_classes) in enumerate(machines(data, scheme)):
             try:
-                solutions.append(solve_data(svm, two_classes, replace(how, began=time.perf_counter())))
+                solutions.append(solve_data(svm, two_classes, _share(how, k, count)))
             except NotSeparableError as error:
                 weights = np.zeros(data.n)
                 weights[members] = error.weights
@@ -110,6 +115,13 @@ def solve_multiclass(
     return MulticlassSolution(
         scheme=scheme, solutions=tuple(solutions), names=tuple(names), rows=tuple(rows), model=model, data=data
     )
+
+
+def _share(how: Settings, k: int, count: int) -> Settings:
+    """For machine k: its own earlier solution, and an even share of the time that is left."""
+    left = how.remaining()
+    limit = None if left is None else max(left / (count - k), 1e-9)
+    return replace(how, start=how.start and how.start.solutions[k], time_limit=limit, started=time.perf_counter())
 
 
 def many_classes(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:

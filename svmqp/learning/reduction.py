@@ -1,14 +1,14 @@
 """A smaller model from fewer points: Burbidge and Buxton's "Practical Considerations"."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import distinct_rows
+from svmqp.arrays import distinct_rows, one_per_row, require_whole
 from svmqp.errors import InputError
 from svmqp.formatting import Summary
 from svmqp.formulations import Formulation
@@ -43,8 +43,10 @@ def reduce_data(
     """
     from sklearn.cluster import KMeans
 
-    if not isinstance(centres, Integral) or centres < 2:
-        raise InputError(f"centres must be a whole number of at least 2, not {centres!r}.")
+    require_whole("centres", centres, 2)
+    require_whole("seed", seed, 0)
+    if test is not None and not (isinstance(test, Iterable) and len(test := tuple(test)) == 2):
+        raise InputError("test must be a pair (X, y).")
     data = many_classes(svm, X, y, sample_weight)
     if data.kernel.precomputed:
         raise InputError(
@@ -55,7 +57,9 @@ def reduce_data(
     classes, started, parts = np.asarray(data.classes), time.perf_counter(), []
     for k, label in enumerate(classes):
         rows = np.flatnonzero((data.y == k) & (data.weight > 0))
-        count = min(max(1, round(centres * len(rows) / data.n)), distinct_rows(data.X[rows]).shape[1])
+        count = min(
+            max(1, round(centres * len(rows) / np.count_nonzero(data.weight))), distinct_rows(data.X[rows]).shape[1]
+        )
         points = data.X[rows]
         if not isinstance(points, np.ndarray):
             points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
@@ -64,7 +68,7 @@ def reduce_data(
 
     new, truth = (X, y) if test is None else test
     fit: Any = solve_multiclass if len(classes) > 2 else solve
-    solutions, rows = {}, {}
+    solutions, figures = {}, {}
     training = {"reduced": tuple(map(np.concatenate, zip(*parts, strict=True))), "full": (data.X, y, data.weight)}
     for name, (points, labels, weight) in training.items():
         s = fit(svm, points, labels, sample_weight=weight)
@@ -72,9 +76,10 @@ def reduce_data(
             time.perf_counter() - started,
             replace(s, model=replace(s.model, columns=data.columns)),
         )
-        accuracy = np.mean(solutions[name].predict(new) == np.ravel(truth))
-        rows[name], started = (points.shape[0], len(s.support), accuracy, seconds, s.status), time.perf_counter()
+        predicted = solutions[name].predict(new)
+        accuracy = np.mean(predicted == one_per_row(np.asarray(truth), "the test's y", len(predicted)))
+        figures[name], started = (points.shape[0], len(s.support), accuracy, seconds, s.status), time.perf_counter()
     table = pd.DataFrame.from_dict(
-        rows, orient="index", columns=["points", "n_support", "accuracy", "seconds", "status"]
+        figures, orient="index", columns=["points", "n_support", "accuracy", "seconds", "status"]
     )
     return Reduction(solutions["reduced"], solutions["full"], table, test is not None)

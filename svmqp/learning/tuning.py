@@ -10,20 +10,31 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from svmqp.arrays import Array, as_vector, column_names, require_choice
+from svmqp.arrays import Array, as_vector, column_names, require_choice, require_whole
 from svmqp.data import as_labels, as_points, as_weights
-from svmqp.errors import BackendError, InputError, NotCertifiedWarning, NotSeparableError
+from svmqp.errors import InputError, NotCertifiedWarning, SvmqpError
 from svmqp.formatting import Summary, number
 from svmqp.formulations import Formulation
-from svmqp.learning.bounds import generalization, loo_bound
+from svmqp.learning.bounds import generalization, is_stable, loo_bound, margin_form
 from svmqp.learning.grid import default_grid, settings_of, with_parameters
 from svmqp.learning.multiclass import solve_multiclass
 from svmqp.scaling import Scaling
 from svmqp.solving.solve import require_formulation, solve
 
+
+def _joachims(s: Any) -> float:
+    """Where a bound is not proved, the count of support vectors stands in for it."""
+    return loo_bound(s) if is_stable(margin_form(s), s) else len(s.support)
+
+
+def _radius_margin(s: Any) -> float:
+    found = generalization(s)
+    return found.radius_margin_bound if found.stable else max(found.radius_margin_bound, len(s.support))
+
+
 BOUNDS: dict[str, Callable[[Any], float]] = {
-    "loo-bound": lambda s: loo_bound(s) / len(s.beta),
-    "radius-margin": lambda s: generalization(s).radius_margin_bound / len(s.beta),
+    "loo-bound": lambda s: _joachims(s) / np.count_nonzero(s.data.weight),
+    "radius-margin": lambda s: _radius_margin(s) / np.count_nonzero(s.data.weight),
     "vc": lambda s: generalization(s).vc_bound,
 }
 
@@ -52,14 +63,16 @@ class Tuning(Summary):
     def _table(self) -> pd.DataFrame:
         """The grid, with the first parameter down the side."""
         first, *others = self.parameters
+        table = self.table.astype({name: str for name in self.parameters if self.table[name].dtype == object})
         if not others:
-            return self.table.set_index(first)[["error"]]
-        grid = self.table.pivot(index=[first, *others[1:]], columns=others[0], values="error")
+            return table.set_index(first)[["error"]]
+        grid = table.pivot(index=[first, *others[1:]], columns=others[0], values="error")
         return grid.rename(columns=lambda value: number(value, 3), index=lambda value: number(value, 3))
 
     def _notes(self) -> Iterable[str]:
         for name, value in self.parameters.items():
-            if self.table[name].nunique() > 2 and value in (self.table[name].min(), self.table[name].max()):
+            tried = self.table[name]
+            if tried.dtype.kind in "if" and tried.nunique() > 2 and value in (tried.min(), tried.max()):
                 yield f"{name} is at the edge of the grid. A wider one may do better."
         if failed := int((~self.table["certified"]).sum()):
             yield f"{failed} settings had no certified answer, and were not chosen."
@@ -77,7 +90,7 @@ def tune(
     scheme: str | None = None,
     solver: str = "auto",
     sample_weight: Any = None,
-    seed: int = 0,
+    seed: int | None = None,
     n_jobs: int | None = None,
     callback: Callable[[int, int], Any] | None = None,
 ) -> Tuning:
@@ -90,8 +103,14 @@ def tune(
     require_choice("by", by, ("cv", *BOUNDS))
     if svm.task == "novelty":
         raise InputError("Novelty detection has no targets to tune against. Choose ν as the share of outliers.")
-    if by != "cv" and folds is not None:
-        raise InputError("A bound needs no folds. Leave them out, or use by='cv'.")
+    if by != "cv" and (folds, seed) != (None, None):
+        raise InputError("A bound needs no folds, and no seed to shuffle them. Leave those out, or use by='cv'.")
+    if scale is not None and svm.kernel.precomputed:
+        raise InputError("A precomputed kernel has no features to scale. Leave scale out.")
+    if n_jobs == 0 or not isinstance(n_jobs, Integral | None):
+        raise InputError(f"n_jobs (--jobs) must be a number of processes, or -1 for one a core, not {n_jobs!r}.")
+    if callback is not None and not callable(callback):
+        raise InputError("callback must be a function of the fits done and their total.")
     points = as_points(X)
     n = points.shape[0]
     classes, places = as_labels(y, n) if svm.task == "classification" else (None, as_vector(y, "y", n))
@@ -112,7 +131,7 @@ def tune(
     if grid is None:
         grid = default_grid(svm, points if scale is None else Scaling.fit(points, scale)(points), places)
     settings = settings_of(svm, grid)
-    splits = _splits(places, classes, 5 if folds is None else folds, seed) if by == "cv" else [(np.arange(n),) * 2]
+    splits = _splits(places, classes, 5 if folds is None else folds, seed or 0) if by == "cv" else [(np.arange(n),) * 2]
 
     jobs, errors = [delayed(work.error)(setting, *split) for setting in settings for split in splits], []
     with Parallel(n_jobs=n_jobs) as parallel:  # in batches, since not every backend can report as it goes
@@ -171,7 +190,7 @@ class _Work:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotCertifiedWarning)
                 s = self.fit(setting, train)
-        except (NotSeparableError, BackendError):
+        except SvmqpError:  # such as a ν that these classes cannot meet
             return np.nan
         if s.status not in ("optimal", "stationary"):
             return np.nan
@@ -186,6 +205,7 @@ def _splits(places: Array, classes: Array | None, folds: int, seed: int) -> list
     """Shuffled, and then dealt out class by class, so that every fold has its share of each."""
     if not isinstance(folds, Integral) or not 2 <= folds <= len(places):
         raise InputError(f"folds must be a whole number from 2 to the {len(places)} points, not {folds!r}.")
+    require_whole("seed", seed, 0)
     order = np.random.default_rng(seed).permutation(len(places))
     if classes is not None:
         for label in classes[np.bincount(places) < 2].tolist():

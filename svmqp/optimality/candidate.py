@@ -158,4 +158,6 @@ class Candidate:
     @property
     def objective_rounding(self) -> float:
         in_w = self.product.w_rounding
-        return float(abs(self.u) @ self.rounding + (np.sqrt(abs(self.product.norm2)) + in_w) * in_w)
+        # With no targets to hold it up, the optimum can be 0, and w is then all rounding.
+        rounding = self.rounding + ROUNDING * self.product.size * (not self.form.target.any())
+        return float(abs(self.u) @ rounding + (np.sqrt(abs(self.product.norm2)) + in_w) * in_w)

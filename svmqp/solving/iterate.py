@@ -21,19 +21,20 @@ class Iterate:
         """Go to the feasible point next to u, and compute its products afresh."""
         form = self.form
         self.u = feasible(u, form.lower, form.upper, form.group, form.totals)
-        self.product = form.gram.times(form.beta(self.u))
+        self.product, self._fresh = form.gram.times(form.beta(self.u)), True
         if self.product.w is not None:  # from here on w is held apart from β, and judged by its own digits
             self.product = form.gram.times(form.beta(self.u), self.product.w)
 
     def refresh(self) -> None:
-        self.product = self.form.gram.times(self.form.beta(self.u), self.product.w)
+        if not self._fresh:
+            self.product, self._fresh = self.form.gram.times(self.form.beta(self.u), self.product.w), True
 
     def move(self, chosen: Array, block: Block, step: Array) -> None:
         form, u, change = self.form, self.u.copy(), np.zeros(len(self.u))
         on_bounds = [step <= block.lower, step >= block.upper]
         u[chosen] = np.select(on_bounds, [form.lower[chosen], form.upper[chosen]], u[chosen] + step)
         u, change[chosen] = feasible(u, form.lower, form.upper, form.group, form.totals), step
-        old, self.u = form.beta(self.u), u
+        old, self.u, self._fresh = form.beta(self.u), u, False
         self.product = form.gram.updated(self.product, old, form.beta(u), form.beta(change), form.beta(self.free) > 0)
 
     def candidate(self, tol: float) -> Candidate:

@@ -141,20 +141,24 @@ def _segment(iterate: Iterate, C: float) -> tuple[Array, float]:
     with np.errstate(divide="ignore", invalid="ignore"):
         to_upper = np.where(~at_upper & (rate > upper_rate), (form.upper - u) / (rate - upper_rate), np.inf)
         to_lower = np.where(~at_lower & (rate < lower_rate), (u - form.lower) / (lower_rate - rate), np.inf)
-    slope = -form.gram.times(rate).values
+    moved = form.gram.times(rate)
+    slope = -moved.values
     rising, falling = (asked[can_rise], slope[can_rise]), (asked[can_fall], slope[can_fall])
     if not form.totals:  # b is held at 0, as if by one more free multiplier
         rising, falling = (tuple(np.append(part, 0) for part in side) for side in (rising, falling))  # type: ignore[assignment]
     limit = min(to_upper.min(), to_lower.min(), 10 * C)
-    return rate, _while_b_exists(rising, falling, limit, 16 * iterate.rounding.max() + 1e-13)
+    roundings = 16 * iterate.rounding.max() + 1e-13, 16 * moved.rounding.max()
+    return rate, _while_b_exists(rising, falling, limit, *roundings)
 
 
-def _while_b_exists(floors: tuple[Array, ...], ceilings: tuple[Array, ...], length: float, rounding: float) -> float:
+def _while_b_exists(
+    floors: tuple[Array, ...], ceilings: tuple[Array, ...], length: float, rounding: float, slope_rounding: float
+) -> float:
     """Each point's floor or ceiling for b is a line in C. Go back to where the highest floor met the lowest ceiling."""
     for _ in range(100):
         i, j = (floors[0] + length * floors[1]).argmax(), (ceilings[0] + length * ceilings[1]).argmin()
         room, closing = ceilings[0][j] - floors[0][i], floors[1][i] - ceilings[1][j]
-        if closing <= 0 or length * closing - max(room, 0) <= 50 * rounding:
+        if closing <= slope_rounding or length * closing - max(room, 0) <= 50 * rounding:
             break
         length = room / closing if room > 50 * rounding else 50 * rounding / closing
     return float(length)
@@ -168,15 +172,17 @@ def _onto_bounds(form: StandardForm, u: Array) -> Array:
 def _roles(knots: Array, alphas: Array, weight: Array) -> Array:
     """For each segment and point: 0, 1 or 2, as α is 0, free or C there."""
     alpha, cap = alphas[1:] + alphas[:-1], (knots[1:] + knots[:-1])[:, None] * weight
-    near = 1e-11 * alpha.max(axis=1, keepdims=True)
+    near = 1e-8 * np.minimum(cap, alpha.max(axis=1, keepdims=True))
     return np.where(alpha <= near, 0, np.where(cap - alpha <= near, 2, 1))
 
 
 def _without_idle_knots(svm: SoftMargin, data: Data, knots: Array, alphas: Array) -> Path:
     """Those that tie with the one before, and those at which no role changes."""
-    for _ in range(2):
-        roles, apart = _roles(knots, alphas, data.weight), np.diff(knots) > 5 * TIE * knots[1:]
-        keep = np.r_[True, (roles[1:] != roles[:-1]).any(axis=1) if apart.all() else apart[:-1], True]
-        keep[-2] &= apart[-1] or len(knots) == 2
-        knots, alphas = knots[keep], alphas[keep]
+    real = np.flatnonzero(np.diff(knots) >= min(5 * TIE, (np.diff(knots) / knots[1:]).max() / 2) * knots[1:])
+    roles = _roles(knots, alphas, data.weight)[real]
+    changes = np.r_[True, (roles[1:] != roles[:-1]).any(axis=1)]
+    keep, roles = np.r_[0, real[changes][1:], len(knots) - 1], roles[changes]
+    knots, alphas = knots[keep], alphas[keep]
+    for ends in (slice(None, -1), slice(1, None)):  # a tie may have left a multiplier a hair off its bound
+        alphas[ends] = np.select([roles == 0, roles == 2], [0, knots[ends, None] * data.weight], alphas[ends])
     return Path(svm, data, read_only(knots), read_only(alphas))

@@ -24,6 +24,12 @@ def read_answer(svm: Formulation, data: Data, kept: Data, primal: cp.Problem, so
             f"{type(svm).__name__}.primal needs a variable named 'w' with one entry for each of the {phi.shape[1]} "
             "columns of self.kernel.features(X), and may have a scalar named 'b'. They give the decision function."
         )
+    scalars = [name for name, value in values.items() if value.size == 1 and name != "w" and data.n > 1]
+    if "b" not in values and scalars and getattr(svm, "bias", None) != "none":
+        raise InputError(
+            f"{type(svm).__name__}.primal has the scalar {scalars[0]!r}, but none named 'b', so f(x) would have no "
+            "bias. Write cp.Variable(name='b'), or if there is to be none, give the class bias = 'none'."
+        )
     rows = np.flatnonzero(data.weight) if kept is not data else np.arange(data.n)
 
     def by_row(entries: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from svmqp.arrays import Array
+from svmqp.errors import IndefiniteKernelError
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.leave_one_out import has_loo_bound, kernel_range, suspects
 from svmqp.optimality.report import relative_gap
@@ -26,8 +27,9 @@ class Recorder:
             number=len(self.rounds) + 1,
             primal=primal,
             dual=dual,
-            seconds=time.perf_counter() - self.settings.began,
+            seconds=time.perf_counter() - self.settings.started,
             n_support=int(np.count_nonzero(answer.beta)),
+            convex=self._convex,
             previous=self.rounds[-1] if self.rounds else None,
             loo=self._predicted_error(answer) if stop or callback else None,
         )
@@ -36,12 +38,18 @@ class Recorder:
             callback(now)
         return stop is not None and bool(stop(now))
 
-    def bounds(self, final: Candidate, convex: bool) -> Array:
+    def bounds(self, final: Candidate) -> Array:
         """A row a round. The last has the certificate's own figures. Without convexity there is no gap."""
         rows = np.array([(now.primal, now.dual, now.gap, now.seconds) for now in self.rounds])
-        rows[-1, :3] = (*final.objectives, relative_gap(*final.objectives))
-        rows[:, 2] *= 1 if convex else np.nan
+        rows[-1, :3] = (*final.objectives, relative_gap(*final.objectives) if self._convex else np.nan)
         return rows
+
+    @cached_property
+    def _convex(self) -> bool:
+        try:
+            return self.form.gram.negativity is not None
+        except IndefiniteKernelError:
+            return False
 
     @cached_property
     def _R2(self) -> float:

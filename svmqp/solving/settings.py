@@ -26,12 +26,11 @@ class Settings:
     stop: Callable[[Round], bool] | None = None
     callback: Callable[[Round], Any] | None = None
     started: float = field(default_factory=time.perf_counter)  # the time limit counts from here
-    began: float = field(default_factory=time.perf_counter)  # and this machine's own time from here
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """From keywords that a caller passes on to `solve`."""
-        known = [field.name for field in fields(cls)][:-2]
+        known = [field.name for field in fields(cls)][:-1]
         for name in set(keywords) - set(known):
             raise InputError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
         return cls(**keywords)

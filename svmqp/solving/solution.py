@@ -78,7 +78,8 @@ class Solution(Frozen, Summary):
     @property
     def history(self) -> pd.DataFrame:
         """A row a round: bounds on the optimum from both sides, their gap, and the seconds so far."""
-        return pd.DataFrame(self.bounds, columns=["primal", "dual", "gap", "seconds"]).rename_axis("round")
+        rounds = pd.RangeIndex(1, len(self.bounds) + 1, name="round")
+        return pd.DataFrame(self.bounds, index=rounds, columns=["primal", "dual", "gap", "seconds"])
 
     def decision_function(self, X: Any, diagonal: Any = None) -> Array:
         """f(x) for each row. A sphere with a precomputed kernel also needs `diagonal`, the new points' K(x, x)."""

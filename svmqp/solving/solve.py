@@ -134,9 +134,9 @@ def certify(svm: Formulation, attempt: Attempt, method: str, settings: Settings,
         objective=getattr(report, f"{settings.side}_objective"),
         kkt=report,
         iterations=claim.iterations,
-        seconds=time.perf_counter() - settings.began,
+        seconds=time.perf_counter() - settings.started,
         unpolished_gap=attempt.unpolished_gap,
-        bounds=record.bounds(answer, report.convex),
+        bounds=record.bounds(answer),
         **quantities(answer),
     )
 
@@ -150,8 +150,9 @@ def _best(tried: list[Solution | Claim]) -> Solution:
     solutions = [attempt for attempt in tried if isinstance(attempt, Solution)]
     if not solutions:
         raise BackendError(
-            f"No answer came from {' or '.join(map(outcome, tried))}, and nothing shows that the problem has none. "
-            "Try another solver, the other side, or scaled features.",
+            f"No answer came from {' or '.join(map(outcome, tried))}, which does not prove that there is none. "
+            "Try another solver, the other side, or scaled features. In a formulation of your own, see also whether "
+            "the constraints can all hold, and whether the objective has a floor.",
             tried[-1].status,
         )
     best = min(solutions, key=lambda s: (not s.kkt.ok, s.kkt.violation))
@@ -169,6 +170,6 @@ def warn_unless_certified(solution: Solution) -> None:
             "stationary": "Try a positive semidefinite kernel.",
         }
         reason = solution.kkt.findings[0].message if solution.kkt.findings else ""
-        message = f"The answer is not certified ({solution.status}). {reason} {advice[solution.status]}"
-        message = message.removesuffix(advice["inaccurate"]) if np.isnan(solution.kkt.dual_objective) else message
-        warnings.warn(message, NotCertifiedWarning, stacklevel=3)
+        remedy = advice[solution.status] if np.isfinite(solution.kkt.dual_objective) else ""  # no dual, no certificate
+        message = f"The answer is not certified ({solution.status}). {reason} {remedy}"
+        warnings.warn(message.strip(), NotCertifiedWarning, stacklevel=3)

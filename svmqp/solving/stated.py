@@ -8,10 +8,12 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from svmqp.arrays import ROUNDING, dense
 from svmqp.backends import Backend, Claim, backend, run
 from svmqp.data import Data
 from svmqp.duality.check import check
 from svmqp.duality.convexity import require_convex
+from svmqp.duality.doubts import cancellation
 from svmqp.duality.dualize import dualize
 from svmqp.errors import InputError
 from svmqp.formulations import Formulation
@@ -78,14 +80,16 @@ def solve_stated(svm: Formulation, data: Data, solver: Backend, settings: Settin
             solved.unpack_primal()
         elif not (second := attempt(primal)).answered:  # nothing says how w follows from a hand-written dual
             return second
-    if not claim.answered:
-        return claim
+    if not claim.answered:  # an unbounded dual is an infeasible primal, so say which side it was
+        return replace(claim, solver=f"{claim.solver} on the {settings.side}")
 
     report = _unchecked(primal, tol) if primal.is_mixed_integer() else check(primal, tol=tol)
     objective = float(solved.objective.value)
     if solved is not primal:
         report = _with_dual(report, objective)
-    seconds = time.perf_counter() - settings.began
+    if report.ok and (doubts := tuple(cancellation(_remoteness(kept), report.violation, tol))):
+        report = replace(report, ok=False, findings=doubts)
+    seconds = time.perf_counter() - settings.started
     bounds = (report.primal_objective, report.dual_objective)
     parts = read_answer(svm, data, kept, primal, solved)
     if settings.callback is not None:
@@ -112,12 +116,19 @@ def _kept(svm: Formulation, data: Data) -> Data:
     return data.weighted() if "sample_weight" in inspect.signature(svm.primal).parameters else data
 
 
+def _remoteness(data: Data) -> float:
+    """How many times its own range a feature or the target is from 0. With w = 0, `check` cannot see that."""
+    columns = [data.y[:, None], *([data.features()] if data.kernel.has_feature_map(data.X) else [])]
+    ends = np.hstack([[dense(part.min(axis=0)).ravel(), dense(part.max(axis=0)).ravel()] for part in columns])
+    varied = ends[:, np.ptp(ends, axis=0) > 4 * ROUNDING * abs(ends[0])]
+    return float((abs(varied).min(axis=0) / np.ptp(varied, axis=0)).max(initial=0))
+
+
 def _with_dual(report: KKTReport, value: float) -> KKTReport:
     """The dual that was solved must have the primal's value."""
     report = replace(report, dual_objective=value)
-    if (
-        abs(report.primal_objective - value) <= 1e-12
-        or abs(relative_gap(report.primal_objective, value)) <= 100 * report.tol
+    if abs(report.primal_objective - value) <= 1e-12 or abs(relative_gap(report.primal_objective, value)) <= max(
+        report.tol, 1e-4
     ):
         return report
     words = f"The dual's value is {value:.9g}, and the primal's {report.primal_objective:.9g}. Try check_dual."

@@ -38,9 +38,9 @@ class _Run:
 
     def finish(self) -> Attempt:
         """Updates gather rounding, so what looks finished is computed afresh, and taken up again if it is not."""
-        for _ in range(3):
+        for attempt in range(4):
             status = self.improve()
-            if self.limited or self.settings.raw or not tidy(self.iterate):
+            if self.limited or self.settings.raw or attempt > 1 or not tidy(self.iterate):
                 self.iterate.refresh()
             answer = self.iterate.candidate(self.settings.tol)
             if status != "optimal" or self.done(answer, self.iterate.violations()):
@@ -56,7 +56,7 @@ class _Run:
         iterate, settings = self.iterate, self.settings
         answer, best, idle = iterate.candidate(settings.tol), (-np.inf, np.inf), 0
         while not self.done(answer, push := iterate.violations()):
-            if self.limited or time.perf_counter() >= settings.deadline:
+            if self.limited or (self.rounds and time.perf_counter() >= settings.deadline):  # one round gives a model
                 self.limited = True
                 return "user_limit"
             # Progress is a higher dual, or near the end, where that no longer shows, a smaller violation.

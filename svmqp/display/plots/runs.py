@@ -85,7 +85,7 @@ def tuning(t: Tuning, ax: Axes | None = None) -> Axes:
     """The error over the grid, with the choice boxed. Past two parameters, each cell is the best over the others."""
     style.require(t, Tuning, "tune")
     ax, names = axes(ax), sorted(t.parameters, key=lambda name: t.table[name].astype(str).nunique() == 1)
-    shown = t.table.assign(**{name: [_value(value) for value in t.table[name]] for name in names})
+    shown = t.table.assign(**{name: [_value(value) for value in t.table[name].tolist()] for name in names})
     down, across = (shown[name].unique().tolist() for name in (names * 2)[:2])
     if len(names) == 1:
         ax.plot(shown["error"].to_numpy(), color=BLUE, marker="o", markeredgecolor=INK)
