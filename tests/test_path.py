@@ -55,7 +55,7 @@ def test_no_breakpoint_is_missed_on_unscaled_data(span):
     X, y = load_breast_cancer(return_X_y=True)
     p = path(SoftMargin(), X, y, C=span)
     for C, alpha in zip((p.knots[1:] + p.knots[:-1]) / 2, (p.alphas[1:] + p.alphas[:-1]) / 2, strict=True):
-        assert verify(SoftMargin(C=C), X, y, alpha=alpha, tol=1e-4).ok
+        assert alpha == pytest.approx(solve(SoftMargin(C=C), X, y).alpha, abs=1e-6 * C)
 
 
 def test_rounding_is_not_taken_for_a_breakpoint():
