@@ -1,5 +1,6 @@
 """The code in the README and the docs runs."""
 
+import doctest
 import re
 import shlex
 from pathlib import Path
@@ -14,7 +15,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("tutori
 
 
 def blocks(page):
-    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        r"^```(python|pycon|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def without_rounding(output):
+    return re.sub(r"-?[\d.]+e-1\d", "0", output).split()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
@@ -24,9 +31,14 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     for language, code in blocks(page):
         if language == "python":
             exec(code, namespace)
-            continue
-        for command in re.findall(r"^\$ svmqp (.*)", code, re.MULTILINE):
-            assert run(*shlex.split(command, comments=True), code=int("# exit code 1" in command)).stdout
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(code, namespace, page.name, None, 0)
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            namespace = session.globs
+        for command, shown in re.findall(r"^\$ svmqp (.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
+            printed = run(*shlex.split(command, comments=True), code=int("# exit code 1" in command)).stdout
+            assert printed
+            assert not shown or without_rounding(printed) == without_rounding(shown)
 
 
 def test_every_public_name_has_a_docstring_and_a_place_in_the_reference():
