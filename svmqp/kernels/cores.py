@@ -9,14 +9,20 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
 BLOCK = 2**17  # kernel values at a time: about what a core's cache holds
 
-_held: list[tuple[int, Any]] = []  # an entry for each caller: the threads that there were, and how to give them back
+_held: list["Crew"] = []  # the same one for each caller
 _lock = threading.Lock()
+
+
+class Crew(NamedTuple):
+    threads: int  # the caller's among them
+    pool: ThreadPoolExecutor
+    limiter: Any  # gives the library its threads back
 
 
 @cache
@@ -25,18 +31,19 @@ def _blas() -> Any:
 
 
 @contextmanager
-def cores() -> Iterator[int]:
-    """Take over the linear algebra library's threads, and say how many they were. The last caller gives them back."""
+def cores() -> Iterator[Crew]:
+    """Take over the linear algebra library's threads, for as many of our own. The last caller gives them back."""
     with _lock:
         threads = max((library["num_threads"] for library in _blas().info()), default=1)
-        _held.append(_held[0] if _held else (threads, _blas().limit(limits=1)))
+        _held.append(_held[0] if _held else Crew(threads, ThreadPoolExecutor(threads), _blas().limit(limits=1)))
     try:
-        yield _held[0][0]
+        yield _held[0]
     finally:
         with _lock:
-            _, limiter = _held.pop()
+            crew = _held.pop()
             if not _held:
-                limiter.restore_original_limits()
+                crew.pool.shutdown()
+                crew.limiter.restore_original_limits()
 
 
 def in_blocks(work: Callable[[slice], None], rows: int, columns: int, parallel: bool) -> None:
@@ -56,8 +63,9 @@ def in_blocks(work: Callable[[slice], None], rows: int, columns: int, parallel: 
     if rows <= step or not parallel:
         worker()
         return
-    with cores() as count, ThreadPoolExecutor(count) as pool:
-        helpers = [pool.submit(worker) for _ in range(count - 1)]
+    with cores() as crew:
+        helpers = [crew.pool.submit(worker) for _ in range(crew.threads - 1)]
         worker()
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # one that never began has nothing left to do
+                helper.result()

@@ -51,7 +51,8 @@ class _Search:
         while moving.size and self.has_time():
             self.solves_left, self.effort_left = self.solves_left - 1, self.effort_left - len(moving) ** 3 / 3
             here, lower, upper = self.step[moving], block.lower[moving], block.upper[moving]
-            part = Block(block.H[moving][:, moving], self.asked[moving], lower, upper, block.group[moving], here)
+            H = block.H[moving].take(moving, axis=1)
+            part = Block(H, self.asked[moving], lower, upper, block.group[moving], here)
             direction = newton(part.H, part.asked, part.group, self.damping)
             bound = np.where(direction > 0, upper, lower)
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -87,11 +88,16 @@ def newton(H: Array, asked: Array, group: Array, damping: float) -> Array:
         return step
     if group.max() >= 0:
         against = pivot[others]
-        H = H[others] - H[against]
-        H, asked, size = H[:, others] - H[:, against], asked[others] - asked[against], size[others] + size[against]
+        asked, size = asked[others] - asked[against], size[others] + size[against]
+        for axis in (0, 1):
+            pivots = H.take(against if np.ptp(against) else against[:1], axis)
+            H = H.take(others, axis)
+            H -= pivots
     size = np.where(size > 0, size, size.max() or 1e-100)
     while True:
-        factor, failed = dpotrf(H + np.diag(damping * size), lower=1, overwrite_a=1, clean=0)
+        damped = H.copy()
+        damped[np.diag_indices_from(H)] += damping * size
+        factor, failed = dpotrf(damped.T, lower=1, overwrite_a=1, clean=0)  # transposed, it is in LAPACK's order
         if not failed:
             break
         if damping > 1e10:

@@ -8,7 +8,7 @@ from svmqp.backends import Backend, Claim, run
 from svmqp.solving.block import Block, feasible
 from svmqp.solving.settings import Settings
 
-SWEEPS = 30  # SMO iterations for each variable, after which it is taken to be zigzagging
+SWEEPS = 100  # SMO iterations for each variable, after which it is taken to be zigzagging
 
 
 def solve_block(block: Block, solver: Backend, tol: float, unit: float, settings: Settings) -> tuple[Array, Claim]:
