@@ -29,6 +29,7 @@ def drag(formulation: str, kernel: str) -> list[float]:
 
 
 if __name__ == "__main__":
+    drag("soft, k = 1", "linear")  # loads the compiled code
     print(f"{'ms: median (worst)':20}", *(f"{kernel:>12}" for kernel in KERNELS))
     for formulation in FORMULATIONS:
         runs = [drag(formulation, kernel) for kernel in KERNELS]

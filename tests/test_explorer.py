@@ -79,6 +79,8 @@ def test_every_choice_is_solved_and_the_quick_repaint_equals_a_whole_one():
         s = mouse.choose("kernel", kernel)
         assert (s.status, type(s.formulation)) == ("optimal", type(FORMULATIONS[formulation]))
         assert type(s.formulation.kernel) is type(KERNELS[kernel])
+    start = mouse.explorer.sketch.points[0].copy()
+    mouse.drag(start, start + 0.01, start + 0.02)
     quick = mouse.screen()
     mouse.canvas.draw()
     assert np.array_equal(quick, mouse.screen())

@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from svmqp.arrays import Array
@@ -26,7 +27,8 @@ class Panels:
         self.plane = figure.add_axes((0.2, 0.08, 0.45, 0.8))
         self.multipliers = figure.add_axes((0.72, 0.56, 0.265, 0.32), title="Multipliers")
         self.kkt = figure.add_axes((0.72, 0.08, 0.265, 0.32), title="KKT conditions")
-        self.message = figure.text(0.2, 0.985, "", va="top", linespacing=1.4, parse_math=False)
+        self.problem = figure.text(0.2, 0.985, "", va="top", parse_math=False)
+        self.message = figure.text(0.2, 0.955, "", va="top", linespacing=1.4, parse_math=False)
         box = views.frame(sketch.points) if len(sketch.points) else np.array([[-3, -3], [3, 3]])
         if views.is_square(box[1] - box[0]):  # the plane is square too
             box = box.mean(axis=0) + np.array([[-0.5], [0.5]]) * (box[1] - box[0]).max()
@@ -35,20 +37,28 @@ class Panels:
         self.plane.set_ylabel(style.words(sketch.columns[1]), parse_math=False)
         for ax in (self.multipliers, self.kkt):
             ax.locator_params(nbins=4)
+            ax.set_autoscale_on(False)
+            ax.xaxis.set_label_coords(0.5, -0.13)  # fixed places save measuring the ticks' text
+            ax.yaxis.set_label_coords(-0.15, 0.5)
         self.multipliers.set_xlabel("point")
         self.multipliers.locator_params("x", integer=True)
 
     def moving(self) -> list[Artist]:
-        """What changes with the answer. The plane's own frame does not."""
-        return [*sorted(_drawn(self.plane), key=Artist.get_zorder), self.multipliers, self.kkt, self.message]
+        """What changes with every answer."""
+        artists = [a for ax in (self.plane, self.multipliers, self.kkt) for a in (*_drawn(ax), *ax.spines.values())]
+        return [*sorted(artists, key=Artist.get_zorder), self.message]
+
+    def scales(self) -> list[Axis]:
+        """What changes now and then."""
+        return [self.multipliers.xaxis, self.multipliers.yaxis, self.kkt.xaxis, self.kkt.yaxis]
 
     def show(self, outcome: Solution | SvmqpError) -> None:
         for ax in (self.plane, self.multipliers, self.kkt):
             for artist in _drawn(ax):
                 artist.remove()
-        for ax in (self.multipliers, self.kkt):
             ax.relim()
-            ax.set_visible(isinstance(outcome, Solution))
+        for axis in self.scales():
+            axis.set_visible(isinstance(outcome, Solution))
         sketch, points = self.sketch, self.sketch.points
         if isinstance(outcome, Solution):
             words = self._solution(outcome)
@@ -59,7 +69,8 @@ class Panels:
             for k in (0, 1):
                 style.dots(self.plane, points[sketch.signs == 2 * k - 1], k, None, len(points))
             words = str(outcome)
-        self.message.set_text(f"{sketch.svm.describe()}\n{textwrap.fill(words, 125, max_lines=2)}")
+        self.problem.set_text(sketch.svm.describe())
+        self.message.set_text(textwrap.fill(words, 125, max_lines=2))
 
     def _solution(self, s: Solution) -> str:
         box: Array = np.transpose([self.plane.get_xlim(), self.plane.get_ylim()])
@@ -78,9 +89,16 @@ class Panels:
         for k, _, rows in points.groups():
             style.dots(self.multipliers, stems[rows], k, None, 4 * n)
         for ax in (self.multipliers, self.kkt):
-            ax.autoscale_view()
+            ax.set(xlim=_steady(ax.get_xlim(), ax.dataLim.intervalx), ylim=_steady(ax.get_ylim(), ax.dataLim.intervaly))
         return f"{s.status}: objective {number(s.objective)}, b = {number(s.b, 4)}, {len(s.support)} support vectors"
 
 
 def _drawn(ax: Axes) -> list[Artist]:
     return [*ax.collections, *ax.lines, *ax.patches]
+
+
+def _steady(view: tuple[float, float], needed: Array) -> tuple[float, float]:
+    """The view as it is, while the data fit in it and fill most of it. Scales that change with each move are a blur."""
+    (low, high), span = needed, np.ptp(needed) or 1.0
+    fits = view[0] < low - 0.02 * span and high + 0.02 * span < view[1] and view[1] - view[0] < 1.6 * span
+    return view if fits else (low - 0.1 * span, high + 0.1 * span)

@@ -27,7 +27,8 @@ class Explorer:
     def __init__(self, sketch: Sketch, figure: Figure) -> None:
         self.sketch, self.figure, self.outcome = sketch, figure, sketch.solve()
         self.held: int | None = None  # the point that is being dragged
-        self.background: Any = None
+        self.background: Any = None  # the pixels of what never changes
+        self.backdrop: tuple[Any, Any] = None, None  # a state of the controls and scales, and the pixels with them
         self.panels = Panels(figure, sketch)
         self.menus = {"formulation": self._menu("formulation", 0.86), "kernel": self._menu("kernel", 0.60)}
         self.sliders = {name: self._slider(name) for name in SLIDERS}
@@ -105,8 +106,15 @@ class Explorer:
         if self.background is None:
             canvas.draw_idle()
             return
-        canvas.restore_region(self.background)
-        for artist in self._moving():
+        scales = [(*a.get_view_interval(), a.get_label_text(), a.get_visible()) for a in self.panels.scales()]
+        state = [*scales, *self.sketch.chosen.values(), *self.sketch.values.values()]
+        if state != self.backdrop[0]:
+            canvas.restore_region(self.background)
+            for artist in self._settings():
+                self.figure.draw_artist(artist)
+            self.backdrop = state, canvas.copy_from_bbox(self.figure.bbox)
+        canvas.restore_region(self.backdrop[1])
+        for artist in self.panels.moving():
             self.figure.draw_artist(artist)
         canvas.blit(self.figure.bbox)
 
@@ -119,19 +127,19 @@ class Explorer:
         for k, ax in enumerate(shown):
             ax.set_position((0.03, 0.36 - 0.05 * k, 0.085, 0.04))
         self.panels.show(self.outcome)
-        for artist in self._moving():
+        for artist in (*self._settings(), *self.panels.moving()):
             artist.set_animated(True)  # which keeps it out of the background
 
-    def _moving(self) -> list[Artist]:
+    def _settings(self) -> list[Artist]:
         dots = [dot for menu in self.menus.values() for dot in menu.ax.collections]
-        return [*self.panels.moving(), *dots, *(slider.ax for slider in self.sliders.values())]
+        return [self.panels.problem, *self.panels.scales(), *dots, *(slider.ax for slider in self.sliders.values())]
 
     def _on_draw(self, event: Any) -> None:
         canvas = event.canvas
-        self.background = None
+        self.background, self.backdrop = None, (None, None)
         if canvas.supports_blit and not canvas.is_saving():
             self.background = canvas.copy_from_bbox(self.figure.bbox)
-        for artist in self._moving():
+        for artist in (*self._settings(), *self.panels.moving()):
             artist.draw(event.renderer)
 
 
