@@ -78,14 +78,21 @@ PROBLEMS = {
 }
 
 
-def timed(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
-    """The median time, over fewer runs where they are long, and the last result."""
-    times: list[float] = []
-    while len(times) < repeats and (sum(times) < 10 or (len(times) < 3 and sum(times) < 30)):
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return float(np.median(times)), result
+def timed(works: dict[str, Callable[[], Any]], repeats: int = 11) -> dict[str, tuple[float, Any]]:
+    """Each one's median time and last result. They take turns, so that a busy spell slows all. Long ones run less."""
+    times: dict[str, list[float]] = {name: [] for name in works}
+    results = {}
+    for turn in range(repeats):
+        for name, work in works.items():
+            if sum(times[name]) < (60 if turn < 3 else 25):
+                started = time.perf_counter()
+                results[name] = work()
+                times[name].append(time.perf_counter() - started)
+    return {name: (float(np.median(times[name])), results[name]) for name in works}
+
+
+def ours(seconds: float, s: Any) -> str:
+    return f"{seconds:.3g} s, gap {abs(s.kkt.gap):.0e}, {s.status}"
 
 
 def peers() -> Iterator[tuple[str, Any]]:
@@ -99,21 +106,22 @@ def peers() -> Iterator[tuple[str, Any]]:
 def against_libsvm(name: str) -> float:
     svm, make = PROBLEMS[name]
     X, y = make()
-    ours, s = timed(lambda: solve(svm, X, y))
-    cells, times = [f"{ours:.3g} s, gap {abs(s.kkt.gap):.0e}, {s.status}"], []
     kind = {"classification": "SVC", "regression": "SVR", "novelty": "OneClassSVM"}[svm.task]
     parameters = {key: getattr(svm, key) for key in ("C", "epsilon", "nu") if getattr(svm, key, None)}
-    for peer, module in peers():
-        if hasattr(module, kind):
-            model = getattr(module, kind)(cache_size=2000, **parameters, **kernel_arguments(svm.kernel))
-            seconds, _ = timed(partial(model.fit, X, y))
-            beta = np.zeros(X.shape[0])
-            beta[model.support_] = sp.csr_array(model.dual_coef_).toarray()[0]
-            gap = verify(svm, X, y, beta=beta / beta.sum() if y is None else beta).gap
-            cells.append(f"{peer} {seconds:.3g} s, gap {abs(gap):.0e}")
-            times.append(seconds)
-    print(f"| {name} | {' | '.join(cells)} | ratio {ours / times[0]:.2f} |", flush=True)
-    return ours / times[0]
+    fits = {
+        peer: partial(getattr(module, kind)(cache_size=2000, **parameters, **kernel_arguments(svm.kernel)).fit, X, y)
+        for peer, module in peers()
+        if hasattr(module, kind)
+    }
+    runs = timed({"svmqp": partial(solve, svm, X, y), **fits})
+    cells, ratio = [ours(*runs["svmqp"])], runs["svmqp"][0] / runs["scikit-learn"][0]
+    for peer in fits:
+        (seconds, model), beta = runs[peer], np.zeros(X.shape[0])
+        beta[model.support_] = sp.csr_array(model.dual_coef_).toarray()[0]
+        gap = verify(svm, X, y, beta=beta / beta.sum() if y is None else beta).gap
+        cells.append(f"{peer} {seconds:.3g} s, gap {abs(gap):.0e}")
+    print(f"| {name} | {' | '.join(cells)} | ratio {ratio:.2f} |", flush=True)
+    return ratio
 
 
 def by_hand(X: Any, y: Any, solver: str) -> Any:
@@ -127,14 +135,14 @@ def by_hand(X: Any, y: Any, solver: str) -> Any:
 
 def against_cvxpy(rows: int) -> None:
     (X, y), svm, repeats = magic(rows), soft(10, 0.1), 31 if rows <= 100 else 3
-    ours, s = timed(lambda: solve(svm, X, y), max(repeats, 5))
     backends = [name for name in ("clarabel", "osqp", "scs", "highs", "piqp", "daqp") if name in solvers()]
-    runs = {name: timed(partial(by_hand, X, y, name), repeats) for name in backends}
-    fastest = min(runs, key=lambda name: runs[name][0])
+    works = {name: partial(by_hand, X, y, name) for name in backends}
+    runs = timed({"svmqp": partial(solve, svm, X, y), **works}, repeats)
+    fastest = min(backends, key=lambda name: runs[name][0])
     seconds, gap = runs[fastest][0], verify(svm, X, y, alpha=runs[fastest][1]).gap
     print(
-        f"| cvxpy, {rows} rows | {ours:.3g} s, gap {abs(s.kkt.gap):.0e}, {s.status} | {fastest} {seconds:.3g} s, "
-        f"gap {abs(gap):.0e} | ratio {ours / seconds:.3f} |",
+        f"| cvxpy, {rows} rows | {ours(*runs['svmqp'])} | {fastest} {seconds:.3g} s, gap {abs(gap):.0e} "
+        f"| ratio {runs['svmqp'][0] / seconds:.3f} |",
         flush=True,
     )
 
@@ -142,9 +150,9 @@ def against_cvxpy(rows: int) -> None:
 def at_scale(n: int) -> str:
     """Run in a fresh process, so that the peak memory is this problem's."""
     solve(soft(1, 0.1), *generated(500, 10))
-    seconds, s = timed(partial(solve, soft(1, 0.1), *generated(n, 10)), 3)
+    run = timed({"svmqp": partial(solve, soft(1, 0.1), *generated(n, 10))}, 3)["svmqp"]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
-    return f"| scale, {n:,} × 10 | {seconds:.3g} s, gap {abs(s.kkt.gap):.0e}, {s.status} | {peak:.2f} GiB |"
+    return f"| scale, {n:,} × 10 | {ours(*run)} | {peak:.2f} GiB |"
 
 
 def main(words: list[str]) -> None:

@@ -41,9 +41,17 @@ class ColumnCache:
             self.slot[new], self.owner[spare], self.last_use[spare] = spare, new, self.clock
         return self.slot[used] >= 0
 
-    def copy_row(self, point: int, columns: Array, out: Array) -> None:
-        """K is symmetric, so the columns here are rows too."""
-        self.columns[self.slot[point]].take(columns, out=out, mode="clip")
+    def copy_leading(self, points: Array, K: Array) -> int:
+        """Fill the rows of K among these points, up to the first point that is not here. Returns how many."""
+        slots = self.slot[points]
+        known = int(np.append(slots, -1).argmin())
+
+        def work(rows: slice) -> None:
+            for slot, row in zip(slots[:known][rows], K[:known][rows], strict=True):
+                self.columns[slot].take(points, out=row, mode="clip")  # K is symmetric, so a column is a row
+
+        in_blocks(work, known, len(points), parallel=True)
+        return known
 
     def times(self, held: Array, coefficients: Array) -> Array:
         """One combination of these columns for each row of coefficients."""

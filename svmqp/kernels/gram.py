@@ -65,16 +65,19 @@ class Gram:
             self._cache = before
 
     def block(self, rows: Array, columns: Array) -> Array:
-        if self._whole:
-            return self._stored[rows][:, columns]
-        if self._cache is None:
-            return self._computed(rows, columns)
-        K, held = np.empty((len(rows), len(columns))), self._cache.slot[rows] >= 0
-        for k in np.flatnonzero(held):
-            self._cache.copy_row(rows[k], columns, K[k])
+        return self._stored[rows][:, columns] if self._whole else self._computed(rows, columns)
+
+    def square(self, points: Array) -> Array:
+        """K among these points. It is quickest if those with cached columns come first."""
+        if self._whole or self._cache is None:
+            return self.block(points, points)
+        K = np.empty((len(points), len(points)))
+        known = self._cache.copy_leading(points, K)
         if self.constant:
-            K[held] += self.constant
-        K[~held] = self._computed(rows[~held], columns)
+            K[:known] += self.constant
+        K[known:, :known] = K[:known, known:].T
+        if known < len(points):
+            self._computed(points[known:], points[known:], K[known:, known:])
         return K
 
     def times(self, beta: Array, w: Array | None = None) -> Product:
@@ -174,16 +177,16 @@ class Gram:
     def _stored(self) -> Array:
         return symmetric(self._computed(np.arange(self.n), np.arange(self.n)))
 
-    def _computed(self, rows: Array, columns: Array) -> Array:
+    def _computed(self, rows: Array, columns: Array, out: Array | None = None) -> Array:
         against = self._among(columns)
-        K = np.empty((len(rows), len(columns)))
+        K = np.empty((len(rows), len(columns))) if out is None else out
 
         def work(part: slice) -> None:
-            K[part] = against(rows[part])
+            require_finite(values := against(rows[part]))
+            np.add(values, self.constant, out=K[part])
 
         in_blocks(work, len(rows), len(columns), self.kernel.thread_safe)
-        require_finite(K)
-        return K + self.constant if self.constant else K
+        return K
 
 
 class LinearGram(Gram):

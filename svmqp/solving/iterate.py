@@ -79,12 +79,12 @@ class Iterate:
             for direction in (1, -1):
                 pushed = (direction * push > 0) & (form.group == g) & ~chosen
                 chosen[_largest(priority, pushed, count // 2 // len(groups))] = True
-        return np.flatnonzero(chosen)
+        return np.concatenate([np.flatnonzero(chosen & self.free), np.flatnonzero(chosen & ~self.free)])
 
     def block(self, chosen: Array, H: Any = None) -> Block:
         form, u = self.form, self.u[chosen]
         if H is None:
-            H = form.gram.block(form.point[chosen], form.point[chosen])
+            H = form.gram.square(form.point[chosen])
             H[np.diag_indices_from(H)] += form.diagonal[chosen]
         lower, upper = form.lower[chosen] - u, form.upper[chosen] - u
         return Block(H, self.asked[chosen], lower, upper, form.group[chosen], self.rounding[chosen])
