@@ -23,7 +23,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize, scale
 
 from svmqp import RBF, EpsilonSVR, SoftMargin, Sphere, solve, solvers, verify
-from svmqp.backends.libsvm import kernel_arguments
+from svmqp.kernels.names import kernel_arguments
 
 REAL = public_data.FOLDER is not None
 

@@ -14,8 +14,9 @@ from .files.read import read
 from .files.saved import load, save
 from .formulations import EpsilonSVR, Formulation, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin, Sphere
 from .kernels import RBF, Clipped, Function, Linear, Polynomial, Precomputed, Sigmoid
-from .learning.bounds import generalization, leave_one_out, loo_bound, structural_risk, vc_bound
+from .learning.bounds import generalization, loo_bound, structural_risk, vc_bound
 from .learning.clustering import cluster
+from .learning.left_out import leave_one_out
 from .learning.multiclass import MulticlassSolution, solve_multiclass
 from .learning.reduction import reduce_data
 from .learning.tuning import tune

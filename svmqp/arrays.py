@@ -1,7 +1,9 @@
 """Numbers as the rest of the package wants them: finite float64, in a dense or a CSR matrix."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,6 +65,12 @@ def require_number(name: str, value: Any, *, above: float | None = None, least: 
         raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")
 
 
+def require_tol(tol: Any) -> None:
+    require_number("tol", tol, above=0)
+    if tol >= 1:
+        raise InputError(f"tol is a relative error, so it must be below 1, not {tol!r}.")
+
+
 def require_whole(name: str, value: Any, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
@@ -82,6 +90,13 @@ def column_names(X: Any) -> tuple[str, ...] | None:
 
 def dense(A: Matrix) -> Array:
     return A.toarray() if sp.issparse(A) else np.asarray(A)
+
+
+def for_scikit(X: Matrix) -> Matrix:
+    """scikit-learn's compiled code takes only 32-bit sparse indices."""
+    return (
+        sp.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape) if sp.issparse(X) else X
+    )
 
 
 def squared_norms(A: Matrix) -> Array:
@@ -131,10 +146,29 @@ def distinct_rows(X: Matrix) -> Matrix:
 
 
 def read_only(values: Any) -> Any:
+    if type(values) is tuple:
+        return tuple(map(read_only, values))
     if isinstance(values, np.ndarray):
         values = values.view()
         values.flags.writeable = False
     return values
+
+
+class Frozen:
+    """For frozen dataclasses: their arrays and dicts are read-only too."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, Mapping):
+                value = MappingProxyType({key: read_only(entry) for key, entry in value.items()})
+            object.__setattr__(self, name, read_only(value))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Frozen.__post_init__(self)
 
 
 def _floats(values: Any, name: str) -> Array:

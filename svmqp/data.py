@@ -68,6 +68,7 @@ def prepare(
     X: Any, y: Any, sample_weight: Any, *, kernel: Kernel, task: str, class_weight: Any = None, many: bool = False
 ) -> Data:
     """Check what the user gave, and copy it. With `many` classes, y becomes each label's place in `classes`."""
+    require_class_weight(class_weight)
     points = as_points(X)
     n = points.shape[0]
     weight = as_weights(sample_weight, n)

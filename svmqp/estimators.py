@@ -8,13 +8,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp.arrays import Array, require_choice
-from svmqp.backends.libsvm import KERNELS, kernel_from
 from svmqp.data import as_weights, class_weights
 from svmqp.errors import InputError
 from svmqp.formulations import EpsilonSVR, HardMargin, SoftMargin, Sphere
 from svmqp.kernels import Precomputed
+from svmqp.kernels.names import KERNELS, kernel_from
 from svmqp.kernels.rbf import scale_gamma
-from svmqp.learning.multiclass import solve_multiclass
+from svmqp.learning.multiclass import solutions_of, solve_multiclass
 from svmqp.solving.solve import solve
 
 __all__ = ["SVC", "SVDD", "SVR"]
@@ -32,6 +32,8 @@ class _Machine(BaseEstimator):
 
     def _kernel(self, X: Any, sample_weight: Any) -> Any:
         if not isinstance(self.kernel, str):
+            if (self.degree, self.gamma, self.coef0) != (3, "scale", 0):
+                raise InputError("degree, gamma and coef0 go with a kernel's name. Set them in the kernel itself.")
             return self.kernel
         require_choice("kernel", self.kernel, (*KERNELS, "precomputed"))
         gamma = self.gamma
@@ -51,13 +53,13 @@ class _Machine(BaseEstimator):
         self.support_, self.dual_coef_, self.intercept_ = support, dual_coef, np.atleast_1d(intercept)
         self.support_vectors_ = np.empty((0, 0)) if s.model.kernel.precomputed else X[support]
         self.n_support_, self.shape_fit_ = np.array([len(support)]), X.shape
-        self.n_iter_ = np.array([one.iterations or 0 for one in getattr(s, "solutions", [s])])
+        self.n_iter_ = np.array([one.iterations or 0 for one in solutions_of(s)])
         return self
 
     @property
     def coef_(self) -> Array:
         """w, a row a machine. Only a linear kernel has it."""
-        machines = getattr(self.solution_, "solutions", [self.solution_])
+        machines = solutions_of(self.solution_)
         if machines[0].w is None:
             raise AttributeError("coef_ exists only with a linear kernel.")
         return np.array([s.w for s in machines]) * (-1 if len(machines) > 1 else 1)

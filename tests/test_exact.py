@@ -103,16 +103,10 @@ def test_ties_against_floats_and_linear_programs(seed):
 
 @dataclass(frozen=True, kw_only=True)
 class Boxed(svmqp.Formulation):
-    """Shapes of the standard form that the papers' problems do not have."""
-
-    least: float = 0
-    most: float = 1
-    total: float | None = None
+    """A standard form with two equalities, which the papers' problems do not have."""
 
     def standard_form(self, data):
-        least, most = (bound * np.inf if abs(bound) > 99 else bound for bound in (self.least, self.most))
-        target, totals = (data.y, (0,)) if self.total is None else (0, (self.total, -self.total))
-        return StandardForm.of(data, sign=data.y, target=target, least=least, most=most, totals=totals)
+        return StandardForm.of(data, sign=data.y, target=0, most=1, totals=(F(9, 10), F(-9, 10)))
 
     def primal(self, X, y=None, sample_weight=None):
         raise InputError("There is no float answer to start from.")
@@ -121,9 +115,8 @@ class Boxed(svmqp.Formulation):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("svm", [Boxed(least=-0.5), Boxed(total=0.9)], ids=named)
-def test_negative_bounds_and_two_groups(svm, seed):
-    e = exact(svm, *grid(svm, seed)[:2])
+def test_two_groups(seed):
+    e = exact(svm := Boxed(), *grid(svm, seed)[:2])
     form, u = e.form, signed(e).astype(float)
     gradient = form.target.astype(float) - form.data.matrix().astype(float) @ u
     A = np.array([form.group == g for g in range(len(form.totals))], dtype=float)
@@ -131,11 +124,6 @@ def test_negative_bounds_and_two_groups(svm, seed):
     best = -linprog(-gradient, A_eq=A, b_eq=list(map(float, form.totals)), bounds=box).fun
     assert gradient @ u == pytest.approx(best, abs=1e-9)
     assert np.array(e.alpha_ranges, dtype=float) == pytest.approx(ranges_by_linprog(e), abs=1e-6)
-
-
-def test_unbounded_ranges():
-    e = exact(Boxed(least=-100, most=100), [-1, 1, 1], [-1, 1, 1])
-    assert e.alpha_ranges == ((F(1, 2), F(1, 2)), (-np.inf, np.inf), (-np.inf, np.inf))
 
 
 def test_the_check_refuses_wrong_answers():

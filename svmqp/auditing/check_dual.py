@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array
+from svmqp.arrays import Array, require_whole
 from svmqp.backends import backend, run
 from svmqp.duality.check import check
 from svmqp.duality.convexity import UnprovedError
@@ -51,6 +51,7 @@ class DualCheck(Summary):
 def check_dual(svm: Formulation, seed: int = 0) -> DualCheck:
     """Solve `svm.primal` and `svm.dual` on seeded random data, smallest first, and compare their values."""
     require_formulation(svm)
+    require_whole("seed", seed, 0)
     weighted = all("sample_weight" in inspect.signature(side).parameters for side in (svm.primal, svm.dual))
     agreed, undecided, refusal = 0, 0, None
     for X, y, weight in _trials(svm, np.random.default_rng(seed), weighted):

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from svmqp.arrays import require_tol, require_whole
 from svmqp.auditing.cases import Attempt, Case, Fit, attempt, cases
 from svmqp.auditing.verify import verify
 from svmqp.errors import InputError
 from svmqp.formatting import Summary
 from svmqp.formulations import SoftMargin
-from svmqp.solving.settings import require_tol
 
 DEFAULT_TOL = 0.02  # the simplified SMO of many courses stops well short of its own tolerance of 0.001
 
@@ -72,8 +71,7 @@ def grade(fit: Fit, seed: int = 0, tol: float = DEFAULT_TOL) -> Grade:
 def examination(seed: int, tol: float) -> list[Case]:
     """The cases, once the settings are known to be usable."""
     require_tol(tol)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    require_whole("seed", seed, 0)
     return cases(seed)
 
 

@@ -43,8 +43,6 @@ def other_biases(svm: Any, form: StandardForm) -> Iterator[Neighbour]:
 def other_costs(svm: Any, answer: Candidate) -> Iterator[Neighbour]:
     """Another C, another power of the slacks, or no slacks."""
     form = answer.form
-    if ((form.lower != 0) & (form.upper != 0)).any():
-        return  # the multipliers do not start from 0, so this loss is not a power of a slack
     C, power = cost_of(form)
     name = "k" if hasattr(svm, "k") else "p" if hasattr(svm, "p") else None
     usual = {"the C that was set": C, "C/2": C / 2, "2C": 2 * C, "C/n": C / form.data.n, "nC": C * form.data.n}

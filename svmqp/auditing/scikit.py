@@ -11,12 +11,12 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from svmqp.arrays import Array, as_matrix, dense, with_columns
 from svmqp.auditing.foreign import Machine, libsvm_machines
-from svmqp.backends.libsvm import kernel_from
 from svmqp.data import as_labels, as_weights
 from svmqp.errors import InputError
 from svmqp.files.libsvm_model import LibsvmModel
 from svmqp.formulations import EpsilonSVR, HardMargin, NuSVC, NuSVR, OneClass, SoftMargin
 from svmqp.kernels import Precomputed
+from svmqp.kernels.names import kernel_from
 
 LIBSVM = {sk.SVC: SoftMargin, sk.NuSVC: NuSVC, sk.SVR: EpsilonSVR, sk.NuSVR: NuSVR, sk.OneClassSVM: OneClass}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arrays import as_vector, require_number
+from svmqp.arrays import as_vector, require_number, require_tol
 from svmqp.auditing.diagnosis import diagnose
 from svmqp.auditing.foreign import Machine, libsvm_machines, saved_machines
 from svmqp.auditing.multipliers import explain_w
@@ -14,14 +14,15 @@ from svmqp.data import Data
 from svmqp.errors import InputError
 from svmqp.files.libsvm_model import LibsvmModel
 from svmqp.formulations import Formulation
-from svmqp.learning.multiclass import MulticlassSolution
+from svmqp.formulations.base import without_fractions
+from svmqp.learning.multiclass import MulticlassSolution, solutions_of
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import imbalance, judge
 from svmqp.optimality.report import KKTReport, together
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.exact import in_floats
-from svmqp.solving.settings import require_tol
 from svmqp.solving.solution import Solution
+from svmqp.solving.solve import data_for
 
 
 def verify(
@@ -45,15 +46,15 @@ def verify(
     """
     if tol is not None:
         require_tol(tol)
+    svm = without_fractions(svm) if isinstance(svm, Formulation) else svm
     if isinstance(svm, Formulation) and answer is None:
-        form = _form(svm, svm.data(X, y, sample_weight))
-        return _verdict(svm, candidate(form, tol or Machine.tol, alpha=alpha, beta=beta, w=w, b=b))
+        return _verdict(svm, data_for(svm, X, y, sample_weight), tol or Machine.tol, alpha=alpha, beta=beta, w=w, b=b)
     if any(part is not None for part in (alpha, beta, w, b)) or not (isinstance(svm, Formulation) or answer is None):
         raise InputError("Two answers were given. Give a whole model, or a formulation with alpha, beta, w and b.")
     machines, reports = list(_machines(in_floats(svm), in_floats(answer), X, y, sample_weight)), []
     for m in machines:
         given: dict[str, Any] = {"alpha": None, "beta": m.beta, "w": m.w, "b": m.b, "unit": None if tol else m.unit}
-        reports.append(_verdict(m.svm, candidate(_form(m.svm, m.data), tol or m.tol, **given)))
+        reports.append(_verdict(m.svm, m.data, tol or m.tol, **given))
     if len(reports) == 1:
         return reports[0]
     return together(reports, [m.name for m in machines], [m.rows for m in machines])
@@ -61,7 +62,7 @@ def verify(
 
 def _machines(svm: Any, answer: Any, X: Any, y: Any, weight: Any) -> Iterator[Machine]:
     if isinstance(svm, Solution | MulticlassSolution):
-        svm, answer = (svm.solutions[0] if isinstance(svm, MulticlassSolution) else svm).formulation, svm
+        svm, answer = solutions_of(svm)[0].formulation, svm
     if isinstance(answer, Solution | MulticlassSolution):
         return saved_machines(svm, answer, X, y, weight)
     if isinstance(answer, LibsvmModel):
@@ -73,17 +74,14 @@ def _machines(svm: Any, answer: Any, X: Any, y: Any, weight: Any) -> Iterator[Ma
     return fitted_machines(svm, X, y, weight)
 
 
-def _form(svm: Formulation, data: Data) -> StandardForm:
+def _verdict(svm: Formulation, data: Data, tol: float, **given: Any) -> KKTReport:
     form = svm.standard_form(data)
     if form is None:
         raise InputError(
             f"{svm.describe()} has no standard form to check multipliers against. "
             "Set the values on its primal, and give that to check."
         )
-    return form
-
-
-def _verdict(svm: Formulation, answer: Candidate) -> KKTReport:
+    answer = candidate(form, tol, **given)
     return diagnose(svm, answer, judge(answer))
 
 

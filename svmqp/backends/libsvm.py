@@ -6,40 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arrays import Array
+from svmqp.arrays import Array, for_scikit
 from svmqp.backends.run import Claim, interruptibly
 from svmqp.errors import InputError
-from svmqp.kernels import RBF, Kernel, Linear, Polynomial, Sigmoid
+from svmqp.kernels.names import kernel_arguments
 from svmqp.optimality.standard_form import StandardForm
-
-KERNELS: dict[str, tuple[type[Kernel], tuple[str, ...]]] = {
-    "linear": (Linear, ()),
-    "poly": (Polynomial, ("degree", "gamma", "coef0")),
-    "rbf": (RBF, ("gamma",)),
-    "sigmoid": (Sigmoid, ("gamma", "coef0")),
-}
-
-
-def kernel_from(name: str, **numbers: float) -> Kernel:
-    """The kernel that LIBSVM means by this name. Of its three parameters, each kernel reads some."""
-    kind, parameters = KERNELS[name.replace("polynomial", "poly")]
-    return kind(**{key: (int if key == "degree" else float)(numbers[key]) for key in parameters})
-
-
-def kernel_arguments(kernel: Kernel) -> dict[str, Any]:
-    """The reverse. It is empty for a kernel that LIBSVM does not have."""
-    for name, (kind, parameters) in KERNELS.items():
-        if type(kernel) is kind:
-            return {"kernel": name} | {
-                key: (int if key == "degree" else float)(getattr(kernel, key)) for key in parameters
-            }
-    return {}
 
 
 def recognize(form: StandardForm) -> tuple[str, dict[str, float], Array | None] | None:
     """The estimator, its parameters and its targets, if this is one of LIBSVM's duals. The bounds go in as weights."""
     live, data, width = form.live, form.data, form.upper - form.lower
-    if not form.totals or form.diagonal[live].any() or np.isinf(width).any() or (form.lower * form.upper).any():
+    if not form.totals or form.diagonal[live].any() or np.isinf(width).any():
         return None
     nu = sum(map(abs, form.totals)) / width[: data.n].sum()
     if data.task == "novelty":  # a sphere is the same problem when K(x, x) is constant
@@ -62,8 +39,6 @@ def solve_dual(form: StandardForm, options: Mapping[str, Any], raw: bool) -> tup
     (name, parameters, y), rows = recognized, np.flatnonzero(form.data.weight)
     arguments = kernel_arguments(form.data.kernel)
     X = (form.data.X if raw else form.gram.points)[rows] if arguments else form.gram.block(rows, rows)
-    if not isinstance(X, np.ndarray):
-        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
     # 10⁷ is LIBSVM's own limit. scikit-learn lifts it, and then takes C iterations on some problems.
     settings = {"max_iter": max(10**7 if raw else 10**5, 100 * len(rows))} | dict(options)
     estimator = getattr(svm, name)(**parameters, **arguments or {"kernel": "precomputed"}, **settings)
@@ -71,7 +46,7 @@ def solve_dual(form: StandardForm, options: Mapping[str, Any], raw: bool) -> tup
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            interruptibly(lambda: estimator.fit(X, None if y is None else y[rows], sample_weight=weight))
+            interruptibly(lambda: estimator.fit(for_scikit(X), None if y is None else y[rows], sample_weight=weight))
     except ValueError as error:
         if isinstance(error, TypeError):  # scikit-learn's InvalidParameterError is both
             raise InputError(f"libsvm refused the options {dict(options)}: {error}") from None

@@ -22,6 +22,18 @@ from svmqp.errors import InputError
 
 # Standard output and the warning filters belong to the whole process, so threads take turns with them.
 _QUIET = threading.Lock()
+_WORKER = "svmqp backend"
+
+
+class _Capture(io.StringIO):
+    """Keeps what a backend prints, and passes on what the program's other threads print meanwhile."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.outside = sys.stdout
+
+    def write(self, text: str) -> int:
+        return super().write(text) if threading.current_thread().name == _WORKER else self.outside.write(text)
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,8 @@ def run(
     """Solve in place. A backend's failure is a claim like any other; only misuse and Ctrl-C raise."""
     given = options or {}
     settings = solver.options(tol, time_limit, raw, given)
-    output, started, failure = io.StringIO(), time.perf_counter(), None
-    with _QUIET, contextlib.redirect_stdout(output), warnings.catch_warnings():
+    started, failure = time.perf_counter(), None
+    with _QUIET, contextlib.redirect_stdout(_Capture()) as output, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # cvxpy warns of inaccuracy, which is the checker's to judge
         try:
             iterations = interruptibly(lambda: _solve(problem, solver, {"warm_start": False} | settings, raw))
@@ -93,7 +105,7 @@ def interruptibly(work: Callable[[], Any]) -> Any:
         except BaseException as error:
             result.set_exception(error)
 
-    worker = threading.Thread(target=attempt, daemon=True)
+    worker = threading.Thread(target=attempt, name=_WORKER, daemon=True)
     worker.start()
     while worker.is_alive():
         worker.join(0.1)
@@ -108,9 +120,9 @@ def _blame_the_caller(failure: Exception, problem: cp.Problem, solver: Backend, 
     if given:
         x = cp.Variable()
         try:
-            with _QUIET, contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            with _QUIET, contextlib.redirect_stdout(_Capture()), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 trial = {name: value for name, value in given.items() if name != solver.iteration_limit}
-                cp.Problem(cp.Minimize(x), [x >= 1]).solve(solver=solver.name.upper(), **trial)
+                interruptibly(lambda: cp.Problem(cp.Minimize(x), [x >= 1]).solve(solver=solver.name.upper(), **trial))
         except Exception as error:
             raise InputError(f"{solver.name} refused the options {dict(given)}: {error}") from error

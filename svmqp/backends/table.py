@@ -28,6 +28,7 @@ class Backend:
     only: tuple[str, ...] | None = None  # all its options, if it would ignore others in silence
     native: str | None = None  # for one that needs no cvxpy: its module, which works on the dual's standard form
     methods: tuple[str, ...] = ("whole", "working-set")
+    takes_indefinite: bool = False  # asked for by name, it looks for a stationary point of a non-convex problem
 
     @property
     def honours_time(self) -> bool:
@@ -137,7 +138,7 @@ TABLE = (
     ),
     Backend("libsvm", "sklearn", {"tol": 1}, tightest=1e-6, only=("tol", "max_iter", "shrinking", "cache_size"),
             native="libsvm", methods=("whole",)),
-    Backend("smo", "numba", only=(), native="smo", methods=("working-set",)),
+    Backend("smo", "numba", only=(), native="smo", methods=("working-set",), takes_indefinite=True),
 )  # fmt: skip
 
 

@@ -9,8 +9,9 @@ from svmqp.cli.source import layout_of
 from svmqp.errors import InputError
 from svmqp.files.libsvm_model import LibsvmModel
 from svmqp.files.multipliers import read_multipliers
-from svmqp.files.saved import is_saved, load
+from svmqp.files.saved import Described, is_saved, load
 from svmqp.formulations import Formulation, OneClass
+from svmqp.learning.multiclass import solutions_of
 
 
 def load_answer(file: str, source: DataOptions, options: ModelOptions) -> tuple[Formulation, Any, Any, dict[str, Any]]:
@@ -19,7 +20,9 @@ def load_answer(file: str, source: DataOptions, options: ModelOptions) -> tuple[
         problem = load_problem(source, options)
         return problem.svm, problem.X, problem.y, read_multipliers(file, source.encoding, problem.svm.task)
     answer = load(file)
-    model, svm = answer.model, getattr(answer, "solutions", [answer])[0].formulation
+    model, svm = answer.model, solutions_of(answer)[0].formulation
+    if isinstance(svm, Described):
+        raise InputError(f"{file} is of {svm.describe()}, whose code a file cannot hold. Use check in Python.")
     positive = (model.source or {}).get("positive")
     if positive is not None and source.positive is None:
         source = replace(source, positive=str(positive))

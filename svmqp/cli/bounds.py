@@ -19,6 +19,8 @@ def bounds(
 
     problem = load_problem(source, model)
     s = svmqp.solve(problem.svm, problem.X, problem.y)
+    if s.status != "optimal":
+        return Outcome({"status": s.status}, [s, "The bounds hold only at the optimum."], certified=False)
     found = svmqp.generalization(s, delta)
     if not loo:
         return Outcome(vars(found), [found])

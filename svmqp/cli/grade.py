@@ -1,4 +1,5 @@
 import csv
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,12 +54,14 @@ def _require_paths(files: Sequence[str], marks: str | None) -> None:
 
 
 def _write_marks(path: str, grades: Sequence[tuple[str, Any]]) -> None:
-    with open(path, "w", newline="", encoding="utf-8", errors="backslashreplace") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(["file", "passed", "cases_passed", "cases", *(mark.case for mark in grades[0][1].marks)])
-        for file, result in grades:
-            verdicts = ["ok" if mark.passed else mark.finding for mark in result.marks]
-            writer.writerow([_as_text(file), result.passed, verdicts.count("ok"), len(verdicts), *verdicts])
+    from svmqp.files.text import write_text
+
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["file", "passed", "cases_passed", "cases", *(mark.case for mark in grades[0][1].marks)])
+    for file, result in grades:
+        verdicts = ["ok" if mark.passed else mark.finding for mark in result.marks]
+        writer.writerow([_as_text(file), result.passed, verdicts.count("ok"), len(verdicts), *verdicts])
+    write_text(path, text.getvalue())
 
 
 def _as_text(name: str) -> str:

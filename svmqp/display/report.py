@@ -4,18 +4,19 @@ import base64
 import platform
 from collections.abc import Mapping
 from html import escape
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from svmqp.auditing.compare import Comparison
+from svmqp.backends import backend
 from svmqp.display.gallery import Picture, Refutation, pictures, rendered
 from svmqp.errors import InputError
 from svmqp.files.text import File, write_text
 from svmqp.formatting import html_facts, html_notes, html_table
-from svmqp.learning.multiclass import MulticlassSolution
+from svmqp.learning.multiclass import MulticlassSolution, solutions_of
 from svmqp.optimality.report import CONDITIONS, KKTReport
 from svmqp.solving.exact import ExactSolution, in_floats
 from svmqp.solving.solution import Solution
@@ -24,7 +25,7 @@ Answer = Solution | MulticlassSolution
 Result = Answer | ExactSolution | Comparison | KKTReport | Refutation
 
 ROWS = 100
-PACKAGES = {"svmqp", "cvxpy", "numpy", "scipy", "numba", "scikit-learn", "matplotlib"}
+PACKAGES = ("svmqp", "cvxpy", "numpy", "scipy", "numba", "scikit-learn", "matplotlib")
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: white; max-width: 68rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
@@ -142,17 +143,16 @@ def _points(kkt: KKTReport, answer: Answer | None) -> str:
 
 
 def _versions(result: Result) -> dict[str, str]:
-    used, installed = {s.solver for s in getattr(result, "solutions", [result]) if isinstance(s, Solution)}, set()
-    for module, packages in packages_distributions().items():
-        installed |= set(packages) & PACKAGES | (set(packages) if module.removesuffix("py") in used else set())
-    return {"Python": platform.python_version()} | {name: version(name) for name in sorted(installed | {"svmqp"})}
+    used = [backend(s.solver) for s in solutions_of(result) if isinstance(s, Solution)]
+    backends = {one.module: number for one in used if one.module and not one.native and (number := one.version())}
+    return {"Python": platform.python_version()} | {name: version(name) for name in PACKAGES} | backends
 
 
 def _settings(answer: Answer | None, kkt: KKTReport | None) -> dict[str, str]:
     facts = {"system": f"{platform.system()} {platform.machine()}"} | ({"tolerance": f"{kkt.tol:g}"} if kkt else {})
     if answer is None:
         return facts
-    runs = getattr(answer, "solutions", [answer])
+    runs = solutions_of(answer)
     for name in ("side", "solver", "method"):
         facts[name] = ", ".join(dict.fromkeys(getattr(s, name) for s in runs))
     if all(s.iterations is not None for s in runs):

@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array, require_number
+from svmqp.arrays import Array, require_tol
 from svmqp.duality.calculus import flat
 from svmqp.duality.conditions import Condition
 from svmqp.duality.convexity import require_convex
@@ -65,7 +65,7 @@ def check(problem: cp.Problem, tol: float = 3e-4) -> ProblemReport:
     >>> check(problem).ok
     False
     """
-    require_number("tol", tol, above=0)
+    require_tol(tol)
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # wrong answers overflow and leave domains; the report says so
         _require_answer(problem)

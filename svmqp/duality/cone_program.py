@@ -9,7 +9,7 @@ from cvxpy.cvxcore.python.canonInterface import get_problem_matrix
 from cvxpy.lin_ops.lin_op import CONSTANT_ID
 
 from svmqp.arrays import Array
-from svmqp.duality.lifting import Condition, Lifting
+from svmqp.duality.lifting import Lifting, Requirement
 from svmqp.errors import InputError
 
 
@@ -17,7 +17,7 @@ from svmqp.errors import InputError
 class Block:
     """The rows of Ax + b that one part of a condition gives. Their multipliers make one variable of the dual."""
 
-    condition: Condition
+    condition: Requirement
     part: int
     rows: Array
     shape: tuple[int, ...]

@@ -23,7 +23,7 @@ def require_convex(problem: Any) -> None:
         raise InputError(f"This needs a cvxpy.Problem, not a {type(problem).__name__}.")
     parts = [("the objective", problem.objective)]
     parts += [
-        (f"constraint {c.label!r}" if c.label else f"constraint {k}", c) for k, c in enumerate(problem.constraints)
+        (f"constraint {c.label!r}" if c.label else f"constraints[{k}]", c) for k, c in enumerate(problem.constraints)
     ]
     for where, part in parts:
         for term in _terms(part):
@@ -43,6 +43,8 @@ def _require_quadratic(term: Any, where: str) -> None:
     """cvxpy believes assume_PSD=True without a test, and without it refuses most Gram matrices for their rounding."""
     if not isinstance(term, QuadForm) or term.args[1].value is None:
         return
+    if not np.isfinite(abs(term.args[1].value).max()):
+        raise InputError(f"In {where}, the matrix of {_short(term)} holds NaN or infinity. Give it finite entries.")
     wrapped = isinstance(term.args[1], psd_wrap)
     try:
         if not wrapped and (term.is_atom_convex() or term.is_atom_concave()):

@@ -25,7 +25,7 @@ from svmqp.duality.square_root import square_root
 
 
 @dataclass(frozen=True)
-class Condition:
+class Requirement:
     """An affine expression that is zero or nonnegative, or a pair (t, X) with ‖column i of X‖ ≤ tᵢ."""
 
     cone: str  # "zero", "nonneg" or "second-order"
@@ -42,7 +42,7 @@ class Lifting:
     """
 
     def __init__(self, problem: cp.Problem) -> None:
-        self._added: list[Condition] = []
+        self._added: list[Requirement] = []
         self._seen: dict[tuple[int, bool], tuple[cp.Expression, cp.Expression]] = {}
         self.squares: list[cp.Variable] = []
         # Stand-ins have no attributes and no values, and keep cvxpy's hands off the user's variables.
@@ -57,16 +57,16 @@ class Lifting:
         ]
         self.conditions = own + self._added + bounds
 
-    def condition(self, constraint: cp.Constraint, origin: str, label: str | None = None) -> Condition:
+    def condition(self, constraint: cp.Constraint, origin: str, label: str | None = None) -> Requirement:
         """Signs are such that the multiplier z in f − zᵀ(expression) is cvxpy's dual_value."""
         if isinstance(constraint, cp.SOC):
             t, X = (self.affine(arg) for arg in constraint.args)
-            return Condition("second-order", (t, X.T if constraint.axis == 1 else X), origin, label)
+            return Requirement("second-order", (t, X.T if constraint.axis == 1 else X), origin, label)
         if not isinstance(constraint, Equality | Zero | Inequality | NonNeg | NonPos):
             refuse(f"a constraint of type {type(constraint).__name__}" + (f" ({label})" if label else ""))
         expression = self.affine(constraint.expr)
         cone = "zero" if isinstance(constraint, Equality | Zero) else "nonneg"
-        return Condition(cone, (expression if isinstance(constraint, NonNeg) else -expression,), origin, label)
+        return Requirement(cone, (expression if isinstance(constraint, NonNeg) else -expression,), origin, label)
 
     def affine(self, expression: cp.Expression, on_top: bool = False) -> cp.Expression:
         """The expression without atoms. It is `on_top` if only affine maps lie between it and the objective."""
@@ -104,7 +104,7 @@ class Lifting:
             return cp.sum(self._square(x), axis=e.axis, keepdims=e.keepdims) / args[1].value.item()
         if isinstance(e, huber):
             inner, outer = cp.Variable(e.shape), cp.Variable(e.shape)
-            self._added.append(Condition("zero", (inner + outer - x,), "argument"))
+            self._added.append(Requirement("zero", (inner + outer - x,), "argument"))
             return self.affine(cp.square(inner), on_top) + 2 * value_of(e.M) * self._largest([outer, -outer])
         if isinstance(e, cp.maximum):
             return self._largest(args)
@@ -118,7 +118,7 @@ class Lifting:
 
     def _square(self, x: cp.Expression, origin: str = "square") -> cp.Variable:
         self.squares.append(s := cp.Variable(x.shape))
-        self._added.append(Condition("zero", (s - x,), origin))
+        self._added.append(Requirement("zero", (s - x,), origin))
         return s
 
     def _largest(self, pieces: list[cp.Expression]) -> cp.Variable:
@@ -131,12 +131,12 @@ class Lifting:
         spread = np.ones(())
         if all(core is cores[0] for core in cores):
             u = cp.Variable(cores[0].shape)
-            self._added.append(Condition("zero", (u - cores[0],), "argument"))
+            self._added.append(Requirement("zero", (u - cores[0],), "argument"))
             pieces = [cp.multiply(slope, u) for slope in slopes]
             spread = np.ptp(np.broadcast_arrays(*slopes), axis=0)
             spread = np.where(spread > 0, spread, 1)  # in this unit, a piece's multiplier is the slope's room to move
         t = cp.Variable(reduce(np.broadcast_shapes, (piece.shape for piece in pieces)))
-        self._added += [Condition("nonneg", ((t - piece) / spread,), "atom") for piece in pieces]
+        self._added += [Requirement("nonneg", ((t - piece) / spread,), "atom") for piece in pieces]
         return t
 
     def _by_cvxpy(self, atom: cp.Expression) -> cp.Expression:

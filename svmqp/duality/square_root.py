@@ -11,8 +11,6 @@ from svmqp.errors import InputError
 def square_root(P: Any) -> tuple[float, Any]:
     """A sign and a matrix R, with a row for each unit of rank, such that xᵀPx = ±‖Rx‖²."""
     P = sp.csr_array(P if sp.issparse(P) else np.atleast_2d(P), dtype=float)
-    if not np.isfinite(P.data).all():
-        raise InputError("The matrix of a quad_form holds NaN or infinity. Give it finite entries.")
     sign = -1.0 if P.trace() < 0 else 1.0
     P = sign * (P + P.T) / 2
     size = np.sqrt(P.diagonal().clip(min=0))

@@ -10,13 +10,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp.arrays import Array, Matrix, padded, shifted
-from svmqp.backends.libsvm import kernel_arguments, kernel_from
 from svmqp.errors import InputError
 from svmqp.files.libsvm_data import sparse_rows
 from svmqp.files.text import File
 from svmqp.formatting import Summary
 from svmqp.formulations import EpsilonSVR, Formulation, NuSVC, NuSVR, OneClass, SoftMargin
 from svmqp.kernels import RBF
+from svmqp.kernels.names import kernel_arguments, kernel_from
+from svmqp.learning.multiclass import solutions_of
 from svmqp.solving.model import Model
 
 TYPES = {"c_svc": SoftMargin, "nu_svc": NuSVC, "one_class": OneClass, "epsilon_svr": EpsilonSVR, "nu_svr": NuSVR}
@@ -120,8 +121,9 @@ def lines_of(result: Any) -> Iterable[str]:
         offsets = offsets - 1 / 2
     # LIBSVM calls f = 0 a novelty, and has no allowance for rounding.
     offsets = offsets + model.zero * {"novelty": 1, "classification": -1, "regression": 0}[model.task]
-    if model.task == "novelty" and (nu := getattr(result.formulation, "nu", None)):  # its multipliers sum to νn
-        beta, offsets = (part * nu * len(result.beta) for part in (beta, offsets))
+    if model.task == "novelty" and (svm := result.formulation).normalized:  # its multipliers sum to νn, which is 1/C
+        n = len(result.beta) if result.data is None else result.data.weight.sum()
+        beta, offsets = (part * (svm.nu * n if svm.nu else 1 / svm.C) for part in (beta, offsets))
     header: dict[str, Any] = {"svm_type": WRITTEN_AS[model.task]}
     header |= {"kernel_type": arguments.pop("kernel").replace("poly", "polynomial")} | arguments
     count = 2 if model.classes is None else len(model.classes)
@@ -154,7 +156,7 @@ def _expansion(result: Any) -> tuple[Any, Array, Array]:
     offsets = np.ravel(model.offset) + (0 if model.origin is None else shifted(np.zeros(model.width), model.origin) @ w)
     if data is not None:  # the true support vectors, unless they are too far out to give w back
         beta = np.zeros((data.n, w.shape[1]))
-        for k, s in enumerate(getattr(result, "solutions", [result])):
+        for k, s in enumerate(solutions_of(result)):
             beta[result.rows[k] if hasattr(result, "rows") else slice(None), k] = s.beta
         extent = abs(data.X) @ (abs(data.X).T @ abs(beta))
         if extent.max() < 1e8 and np.allclose(data.X.T @ beta, w, rtol=1e-9, atol=1e-12):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp.arrays import require_choice
 from svmqp.errors import InputError
 from svmqp.files.cells import split_lines, split_workbook
 from svmqp.files.columns import Column, choose, folded, match
@@ -34,8 +35,7 @@ def read(
     `task` has the target checked: labels for "classification", numbers for "regression", none for "novelty".
     `like` is the training data, in whose terms a test file is read. Such a file may lack the target.
     """
-    if task is not None and task not in TASKS:
-        raise InputError(f"task must be None or one of {', '.join(map(repr, TASKS))}, not {task!r}.")
+    require_choice("task", task, (None, *TASKS))
     like = like.layout if isinstance(like, Dataset) else like
     if not isinstance(like, Layout | None):
         raise InputError(f"like must be what read() gave for the training file, not a {type(like).__name__}.")

@@ -1,6 +1,9 @@
 """What formulations have in common."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from fractions import Fraction
+from numbers import Real
 from typing import Any, ClassVar
 
 import cvxpy as cp
@@ -97,3 +100,15 @@ def require_room(data: Data, side: str) -> None:
             f"{entries * 150 / 2**30:,.0f} GiB of memory. The limit is {LARGEST_WHOLE:,} entries (a kernel on 5,000 "
             "points). Solve the dual with method='working-set', or use fewer points."
         )
+
+
+def with_numbers(svm: Formulation, convert: Callable[[Any], Any], kind: type = Real) -> Formulation:
+    """The formulation with its numbers of this kind converted."""
+    values = {field.name: getattr(svm, field.name) for field in fields(svm) if field.init}
+    numbers = {name: convert(v) for name, v in values.items() if isinstance(v, kind) and not isinstance(v, bool)}
+    return replace(svm, **numbers) if numbers else svm
+
+
+def without_fractions(svm: Formulation) -> Formulation:
+    """For work in floats: a Fraction times an array of floats is an array of objects."""
+    return with_numbers(svm, float, Fraction)

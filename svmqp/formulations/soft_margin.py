@@ -38,6 +38,8 @@ class SoftMargin(Priced):
         require_choice("k", self.k, (1, 2), "For others see PowerSlack and ZeroOne in svmqp.catalogue.")
         require_bias(self.bias)
         require_class_weight(self.class_weight)
+        if isinstance(self.class_weight, Mapping):
+            object.__setattr__(self, "class_weight", dict(self.class_weight))
 
     def primal(self, X: Any, y: Any = None, sample_weight: Any = None) -> cp.Problem:
         data = self.whole(X, y, sample_weight, "primal")

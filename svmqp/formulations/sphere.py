@@ -65,7 +65,7 @@ class Sphere(Formulation):
 
     def standard_form(self, data: Data) -> StandardForm:
         target = data.gram(centred=True).diagonal / 2
-        return StandardForm.of(data, sign=1, target=target, most=self.costs(data), totals=(1,), radial=True)
+        return StandardForm.of(data, sign=1, target=target, most=self.costs(data), totals=(1,), radial=self.radial)
 
     def costs(self, data: Data) -> Array:
         """Each point's C."""

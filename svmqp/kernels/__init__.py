@@ -2,7 +2,7 @@
 
 from svmqp.kernels.base import Constant, Kernel, ProductKernel, SumKernel
 from svmqp.kernels.function import Function, as_kernel
-from svmqp.kernels.matrices import Clipped, Precomputed
+from svmqp.kernels.matrices import Clipped, FittedClipped, Precomputed
 from svmqp.kernels.rbf import RBF
 from svmqp.kernels.standard import Linear, Polynomial, Sigmoid
 
@@ -10,6 +10,7 @@ __all__ = [
     "RBF",
     "Clipped",
     "Constant",
+    "FittedClipped",
     "Function",
     "Kernel",
     "Linear",

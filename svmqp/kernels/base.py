@@ -21,6 +21,7 @@ Rows: TypeAlias = Callable[[slice | Array], Array]
 class Kernel:
     """An inner product K(x, z) = φ(x)·φ(z). Calling it with two tables of points gives their Gram matrix.
 
+    The second table counts as the training points, from which `RBF()` takes its γ.
     Kernels combine: `a + b`, `a * b`, and `2 * a`.
     """
 

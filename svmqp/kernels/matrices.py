@@ -60,10 +60,6 @@ class Clipped(Kernel):
     """
 
     kernel: Kernel
-    training: Matrix = field(default=None, repr=False, compare=False)  # these four are set by fitted()
-    live: Matrix = field(default=None, repr=False, compare=False)
-    vectors: Matrix = field(default=None, repr=False, compare=False)
-    values: Matrix = field(default=None, repr=False, compare=False)
 
     by_row: ClassVar[bool] = True
 
@@ -74,10 +70,7 @@ class Clipped(Kernel):
     def precomputed(self) -> bool:
         return self.kernel.precomputed
 
-    def widened(self, kept: Matrix, width: int) -> tuple[Self, Matrix]:
-        return replace(self, training=padded(self.training, width)), kept
-
-    def fitted(self, X: Matrix, weight: Array) -> Self:
+    def fitted(self, X: Matrix, weight: Array) -> "FittedClipped":
         n = X.shape[0]
         if n > LARGEST_CLIPPED:
             raise InputError(
@@ -91,7 +84,27 @@ class Clipped(Kernel):
         negative = values < -ROUNDING * np.abs(values).max()
         vectors = K @ basis[:, negative] / values[negative]  # a point of weight 0 is like a new one
         vectors[live] = basis[:, negative]
-        return replace(self, kernel=kernel, training=training, live=live, vectors=vectors, values=values[negative])
+        return FittedClipped(kernel=kernel, training=training, live=live, vectors=vectors, values=values[negative])
+
+    @property
+    def semidefinite(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedClipped(Clipped):
+    """With the negative eigenvalues and their vectors, as they were found on the training points."""
+
+    training: Matrix = field(repr=False, compare=False)
+    live: Matrix = field(repr=False, compare=False)
+    vectors: Matrix = field(repr=False, compare=False)
+    values: Matrix = field(repr=False, compare=False)
+
+    def describe(self) -> str:
+        return Clipped(kernel=self.kernel).describe()
+
+    def widened(self, kept: Matrix, width: int) -> tuple[Self, Matrix]:
+        return replace(self, training=padded(self.training, width)), kept
 
     def keep(self, X: Matrix, rows: Array) -> Array:
         return rows
@@ -113,7 +126,3 @@ class Clipped(Kernel):
 
     def _removed(self, X: Matrix) -> Array:
         return ((self.kernel.against(self.training)(X) * self.live) @ self.vectors) ** 2 @ (-1 / self.values)
-
-    @property
-    def semidefinite(self) -> bool:
-        return True

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from svmqp.arrays import (
     as_matrix,
     dense,
     require_number,
+    require_whole,
     shifted,
     squared_norms,
     typical_point,
@@ -23,6 +23,11 @@ from svmqp.arrays import (
 )
 from svmqp.errors import InputError
 from svmqp.kernels.base import Columns, Kernel
+
+
+def orderings(factors: tuple[int, ...]) -> int:
+    """The multinomial coefficient of a monomial."""
+    return math.factorial(len(factors)) // math.prod(map(math.factorial, Counter(factors).values()))
 
 
 def inner_products(B: Matrix) -> Columns:
@@ -78,8 +83,7 @@ class Polynomial(DotProduct):
     coef0: float = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.degree, Integral) or self.degree < 1:
-            raise InputError(f"degree must be a whole number of at least 1, not {self.degree!r}.")
+        require_whole("degree", self.degree, 1)
         require_number("gamma", self.gamma, above=0)
         require_number("coef0", self.coef0)
 
@@ -116,8 +120,7 @@ class Polynomial(DotProduct):
             Z = with_columns(Z, np.full(len(Z), math.sqrt(self.coef0)))
         columns = []
         for factors in combinations_with_replacement(range(Z.shape[1]), self.degree):
-            ways = math.factorial(self.degree) // math.prod(map(math.factorial, Counter(factors).values()))
-            columns.append(math.sqrt(ways) * Z[:, factors].prod(axis=1))
+            columns.append(math.sqrt(orderings(factors)) * Z[:, factors].prod(axis=1))
         return np.column_stack(columns)
 
 

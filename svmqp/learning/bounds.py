@@ -1,14 +1,14 @@
 """How well will it generalize? What can be said from the training data alone."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array, require_number
+from svmqp.arrays import require_number
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.formatting import Summary, number
 from svmqp.formulations import Formulation, Sphere
@@ -16,7 +16,7 @@ from svmqp.optimality.leave_one_out import has_loo_bound, kernel_range, suspects
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.settings import Settings
 from svmqp.solving.solution import Solution
-from svmqp.solving.solve import solve, solve_data
+from svmqp.solving.solve import require_formulation, solve, solve_data
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -119,6 +119,7 @@ def structural_risk(svm: Formulation, X: Any, y: Any, kernels: Sequence[Any], de
     """
     if not isinstance(kernels, Iterable) or not (kernels := list(kernels)):
         raise InputError("kernels must be a sequence of kernels, such as polynomials of rising degree.")
+    require_formulation(svm)
     _require_chance(delta)
     rows = []
     for kernel in kernels:
@@ -132,63 +133,13 @@ def structural_risk(svm: Formulation, X: Any, y: Any, kernels: Sequence[Any], de
     return pd.DataFrame(rows).sort_values(["vc_bound", "vc_dimension"], kind="stable")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LeaveOneOut(Summary):
-    """The rows that are `wrong` when left out, with b at the middle of its interval, and those wrong at every b."""
-
-    n: int
-    wrong: Array
-    wrong_at_every_b: Array
-    solves: int
-
-    @property
-    def errors(self) -> int:
-        return len(self.wrong)
-
-    def _headline(self) -> str:
-        return f"{self.errors:,} of {self.n:,} points ({self.errors / self.n:.1%}) are wrong when left out."
-
-    def _facts(self) -> dict[str, str]:
-        return {"wrong at every optimal b": f"{len(self.wrong_at_every_b):,}", "solved again": f"{self.solves:,} times"}
-
-
-def leave_one_out(s: Solution, callback: Callable[[int, int], Any] | None = None) -> LeaveOneOut:
-    """The true leave-one-out error. It solves again, starting from `s`, only where the outcome is open.
-
-    `callback(done, total)` follows the solves.
-    """
-    form = margin_form(s)
-    data, slack = form.data, np.asarray(s.slack)
-    alone = np.array([np.count_nonzero(form.live & (data.y == y)) == 1 for y in (-1, 1)])[(data.y > 0).astype(int)]
-    certain = form.live & ((slack > 1 + 1e-9) | alone)  # leaving a point out never helps it
-    doubtful = np.flatnonzero(form.live)
-    if not form.totals or np.isinf((form.upper - form.lower)[form.live]).all():  # b is never an interval
-        doubtful = suspects(form, s.beta, slack, kernel_range(form))
-    elif _has_free(form, s):
-        doubtful = s.support
-    doubtful = doubtful[~certain[doubtful]]
-    wrong, always = certain.copy(), certain.copy()
-    with form.gram.caching():
-        for done, i in enumerate(doubtful, start=1):
-            rest = replace(data, weight=np.where(np.arange(data.n) == i, 0, data.weight))
-            left = solve_data(s.formulation, rest, Settings(start=s))
-            if left.status != "optimal":
-                raise InputError(f"Without row {i} the problem cannot be certified. Scale the features, or lower C.")
-            f = left.f[i] + np.array([left.b, *left.b_interval]) - left.b
-            mistaken = (f > left.model.zero) != (data.y[i] > 0)
-            wrong[i], always[i] = mistaken[0], mistaken.all()
-            if callback is not None:
-                callback(done, len(doubtful))
-    return LeaveOneOut(int(form.live.sum()), np.flatnonzero(wrong), np.flatnonzero(always), len(doubtful))
-
-
 def is_stable(form: StandardForm, s: Solution) -> bool:
     """The proof shares a left-out point's α among the free multipliers. Equal bounds and Σβ = 0 ensure the room."""
     most = (form.upper - form.lower)[form.live]
-    return not form.totals or (_has_free(form, s) and bool(most.min() == most.max()))
+    return not form.totals or (has_free(form, s) and bool(most.min() == most.max()))
 
 
-def _has_free(form: StandardForm, s: Solution) -> bool:
+def has_free(form: StandardForm, s: Solution) -> bool:
     return bool(((form.lower < s.beta) & (s.beta < form.upper)).any())
 
 

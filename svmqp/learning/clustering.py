@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from svmqp.arrays import Array, dense
+from svmqp.arrays import Array, Frozen, dense
 from svmqp.data import as_points
 from svmqp.errors import InputError
 from svmqp.formatting import Summary
@@ -30,7 +30,7 @@ SHALLOWS = 0.02  # between two points on the shore a segment dips a little: this
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering(Summary):
+class Clustering(Frozen, Summary):
     """`labels[k]` numbers each point's cluster at the width `gammas[k]`, largest cluster first."""
 
     gammas: tuple[float, ...]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array, require_choice
+from svmqp.arrays import Array, Frozen, require_choice
 from svmqp.data import Data, prepare
 from svmqp.errors import InputError, NotSeparableError
 from svmqp.formatting import Summary
@@ -23,7 +23,7 @@ from svmqp.solving.solve import require_formulation, solve_data, warn_unless_cer
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MulticlassSolution(Summary):
+class MulticlassSolution(Frozen, Summary):
     """One checked Solution for each class ("ovr") or each pair of classes ("ovo").
 
     Machine k is called `names[k]`, and was trained on the rows `rows[k]`, to which its own row numbers refer.
@@ -84,6 +84,11 @@ class MulticlassSolution(Summary):
 
     def _notes(self) -> Iterable[str]:
         return self.kkt._notes()
+
+
+def solutions_of(result: Any) -> Sequence[Solution]:
+    """The machines of a result, be they many or one."""
+    return getattr(result, "solutions", [result])
 
 
 def solve_multiclass(

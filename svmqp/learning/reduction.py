@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import distinct_rows, one_per_row, require_whole
+from svmqp.arrays import distinct_rows, for_scikit, one_per_row, require_whole
 from svmqp.errors import InputError
 from svmqp.formatting import Summary
 from svmqp.formulations import Formulation
@@ -60,10 +60,7 @@ def reduce_data(
         count = min(
             max(1, round(centres * len(rows) / np.count_nonzero(data.weight))), distinct_rows(data.X[rows]).shape[1]
         )
-        points = data.X[rows]
-        if not isinstance(points, np.ndarray):
-            points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
-        means = KMeans(count, random_state=seed).fit(points, sample_weight=data.weight[rows])
+        means = KMeans(count, random_state=seed).fit(for_scikit(data.X[rows]), sample_weight=data.weight[rows])
         parts.append((means.cluster_centers_, [label] * count, np.bincount(means.labels_, data.weight[rows], count)))
 
     new, truth = (X, y) if test is None else test

@@ -17,7 +17,7 @@ from svmqp.formatting import Summary, number
 from svmqp.formulations import Formulation
 from svmqp.learning.bounds import generalization, is_stable, loo_bound, margin_form
 from svmqp.learning.grid import default_grid, settings_of, with_parameters
-from svmqp.learning.multiclass import solve_multiclass
+from svmqp.learning.multiclass import solutions_of, solve_multiclass
 from svmqp.scaling import Scaling
 from svmqp.solving.solve import require_formulation, solve
 
@@ -195,7 +195,7 @@ class _Work:
         if s.status not in ("optimal", "stationary"):
             return np.nan
         if self.by != "cv":
-            return sum(map(BOUNDS[self.by], getattr(s, "solutions", [s])))
+            return sum(map(BOUNDS[self.by], solutions_of(s)))
         predicted, truth = s.predict(self.points(test, train)), self.y[test]
         losses = (predicted - truth) ** 2 if self.svm.task == "regression" else predicted != truth
         return float(np.average(losses, weights=None if self.weight is None else self.weight[test] + 1e-300))

@@ -74,7 +74,7 @@ def point_residuals(answer: Candidate) -> dict[str, Array]:
     by_room = np.maximum(room - ROUNDING * abs(u), 0) / answer.u_scales(answer.u_scale)
     residual = np.minimum(by_push, by_room) * form.live
 
-    inactive = (form.sign * answer.error < 0) & (np.minimum(abs(form.lower), abs(form.upper)) == 0)
+    inactive = form.sign * answer.error < 0
     curved = (form.diagonal > 0) & ~inactive
     hard = np.isinf(room) & (form.diagonal == 0)
     outside = np.maximum(form.lower - u, u - form.upper) - ROUNDING * abs(u)

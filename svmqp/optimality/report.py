@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array, read_only
+from svmqp.arrays import Array, Frozen
 from svmqp.formatting import Summary, number
 
 CONDITIONS = {
@@ -25,23 +23,6 @@ class Finding:
 
     code: str
     message: str
-
-
-class Frozen:
-    """For frozen dataclasses: their arrays and dicts are read-only too."""
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, Mapping):
-                value = MappingProxyType({key: read_only(entry) for key, entry in value.items()})
-            object.__setattr__(self, name, read_only(value))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        Frozen.__post_init__(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -117,7 +98,9 @@ def together(reports: Sequence[KKTReport], names: Sequence[str], rows: Sequence[
     """One report for several machines: their worst residuals, their summed objectives, and all their points."""
     order = sorted(range(len(reports)), key=lambda k: reports[k].ok)
     findings = [Finding(f.code, f"{names[k]}: {f.message}") for k in order for f in reports[k].findings]
-    places = {"machine": np.repeat(names, [len(part) for part in rows]), "row": np.concatenate(rows)}
+    places = {"machine": np.repeat(names, [len(report.columns["violation"]) for report in reports])}
+    if reports[0].task is not None:  # otherwise the rows are those of constraints, not of points
+        places["row"] = np.concatenate(rows)
     return KKTReport(
         ok=all(report.ok for report in reports),
         convex=all(report.convex for report in reports),

@@ -49,19 +49,18 @@ class StandardForm:
         sign: Any,
         target: Any,
         most: Any,
-        least: Any = 0,
         diagonal: Any = 0,
         bias: str = "free",
         totals: tuple[Any, ...] = (0,),
         radial: bool = False,
     ) -> Self:
-        """From least ≤ α ≤ most. Two rows of arguments make two multipliers a point; two totals go by sign, + first."""
-        parts = np.broadcast_arrays(sign, target, least, most, diagonal, data.weight)
-        sign, target, least, most, diagonal, weight = (part.ravel() for part in parts)
-        least, most = np.where(weight > 0, least, 0 * weight), np.where(weight > 0, most, 0 * weight)
+        """From 0 ≤ α ≤ most. Two rows of arguments make two multipliers a point; two totals go by sign, + first."""
+        parts = np.broadcast_arrays(sign, target, most, diagonal, data.weight)
+        sign, target, most, diagonal, weight = (part.ravel() for part in parts)
+        most = np.where(weight > 0, most, 0 * weight)
         totals = totals if bias == "free" else ()
         group = np.where(sign > 0, 0, len(totals) - 1) if totals else np.full(len(sign), -1)
-        lower, upper = np.where(sign > 0, least, -most), np.where(sign > 0, most, -least)
+        lower, upper = np.where(sign > 0, 0 * weight, -most), np.where(sign > 0, most, 0 * weight)
         return cls(data, sign, target, lower, upper, diagonal + 0 * weight, group, totals, bias, radial)
 
     @property

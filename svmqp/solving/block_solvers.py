@@ -12,12 +12,12 @@ SWEEPS = 100  # SMO iterations for each variable, after which it is taken to be 
 
 
 def solve_block(block: Block, solver: Backend, tol: float, unit: float, settings: Settings) -> tuple[Array, Claim]:
-    """A feasible step. The claim is "exact" if it meets `tol` and its variables are on their bounds, not near them."""
+    """A feasible step, and what the backend claims of it. Only SMO puts variables exactly on their bounds."""
     if solver.native is None:
         return _through_cvxpy(block, solver, unit, settings)
     limit = SWEEPS * len(block.asked) + 1000
     step, count = solver.code().solve_block(block.H, block.asked, block.lower, block.upper, block.group, tol, limit)
-    return step, Claim(solver.name, "exact" if count < limit else "user_limit", True, iterations=count)
+    return step, Claim(solver.name, "optimal" if count < limit else "user_limit", True, iterations=count)
 
 
 def _through_cvxpy(block: Block, solver: Backend, unit: float, settings: Settings) -> tuple[Array, Claim]:

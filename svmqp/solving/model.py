@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arrays import Array, Matrix, as_vector, column_names, padded, shifted
+from svmqp.arrays import Array, Frozen, Matrix, as_vector, column_names, padded, shifted
 from svmqp.data import as_points
 from svmqp.errors import InputError
 from svmqp.kernels import Kernel
@@ -18,7 +18,7 @@ from svmqp.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Model:
+class Model(Frozen):
     """f(x) = Σβⱼ K(x, xⱼ) + offset, or w·φ(x − origin) + offset where w is kept. A sphere has 2f(x) − K(x, x).
 
     For many classes, β or w has a column for each machine, and `offset` and `zero` an entry.

@@ -105,7 +105,7 @@ def path(svm: SoftMargin, X: Any, y: Any, C: tuple[float, float] = (0.01, 100), 
         )
     now, high = float(C[0]), float(C[1])
     u, knots, alphas = solve_data(replace(svm, C=now), data, Settings()).beta, [], []
-    with svm.standard_form(data).gram.storing():
+    with replace(svm, C=now).standard_form(data).gram.storing():
         for _ in range(200 * data.n + 1000):
             form = replace(svm, C=now).standard_form(data)
             iterate = polish(form, _onto_bounds(form, u))  # so that rounding does not gather along the way

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arrays import Array, require_choice, require_number
+from svmqp.arrays import Array, require_choice, require_number, require_tol
 from svmqp.errors import InputError
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.progress import Round
@@ -58,7 +58,7 @@ class Settings:
         beta = getattr(self.start, "beta", ())
         if np.shape(beta) != (form.data.n,):
             raise InputError(f"start must be a Solution on the same {form.data.n:,} points. Other things may differ.")
-        return form.signed(np.asarray(beta))
+        return form.signed(np.asarray(beta, float))
 
     @property
     def deadline(self) -> float:
@@ -71,9 +71,3 @@ class Settings:
 
     def remaining(self) -> float | None:
         return None if self.time_limit is None else max(self.deadline - time.perf_counter(), 0.0)
-
-
-def require_tol(tol: Any) -> None:
-    require_number("tol", tol, above=0)
-    if tol >= 1:
-        raise InputError(f"tol is relative to the margin, so it must be below 1, not {tol!r}.")

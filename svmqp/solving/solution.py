@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svmqp.arrays import Array
+from svmqp.arrays import Array, Frozen
 from svmqp.data import Data
 from svmqp.formatting import Summary, interval, number
 from svmqp.formulations import Formulation
 from svmqp.optimality.candidate import Candidate
-from svmqp.optimality.report import Frozen, KKTReport
+from svmqp.optimality.report import KKTReport
 from svmqp.solving.model import Model
 
 VERDICTS = {
@@ -67,8 +67,9 @@ class Solution(Frozen, Summary):
 
     @property
     def margin(self) -> float:
-        """1/‖w‖. The two margin planes are twice this apart."""
-        return 1 / self.norm if self.norm else np.inf
+        """1/‖w‖, or ρ/‖w‖ where the margin planes are at f = ±ρ. They are twice this apart."""
+        edge = float(self.kkt.staircase["edge"][0]) if self.kkt.task == "classification" else 1.0
+        return edge / self.norm if self.norm else np.inf if edge > self.kkt.tol else 0.0
 
     @property
     def center(self) -> Array | None:

@@ -12,6 +12,7 @@ from svmqp.backends import Backend, Claim
 from svmqp.data import Data
 from svmqp.errors import BackendError, InputError, NotCertifiedWarning
 from svmqp.formulations import Formulation
+from svmqp.formulations.base import without_fractions
 from svmqp.optimality.checker import judge
 from svmqp.optimality.report import Finding
 from svmqp.optimality.standard_form import StandardForm
@@ -75,11 +76,14 @@ def require_formulation(svm: Any) -> None:
 
 def data_for(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> Data:
     require_formulation(svm)
+    if isinstance(X, Data):  # it would bring its own kernel, labels and weights
+        raise InputError("X must be a table of points, not another solution's data.")
     return svm.data(X, y, sample_weight)
 
 
 def solve_data(svm: Formulation, data: Data, settings: Settings) -> Solution:
     """`solve` for data that are already checked. It does not warn."""
+    svm = without_fractions(svm)
     form = svm.standard_form(data)
     if form is None:
         return _best(
@@ -100,7 +104,7 @@ def _until_certified(attempts: Iterable[Solution | Claim]) -> list[Solution | Cl
 def _attempts(svm: Formulation, form: StandardForm, settings: Settings) -> Iterator[Solution | Claim]:
     """After each that fails, it asks whether the problem itself is to blame."""
     steps = plan(form, settings)
-    if settings.solver != "smo":  # asked for by name, SMO may look for a stationary point of a non-convex problem
+    if settings.solver == "auto" or not steps[0][0].takes_indefinite:
         _ = form.gram.negativity
     for solver, method in steps:
         yield (outcome := _attempt(svm, form, solver, method, settings))

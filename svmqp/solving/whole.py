@@ -43,15 +43,17 @@ def _unpolished(svm: Formulation, form: StandardForm, solver: Backend, settings:
         claim, u = solver.code().solve_dual(form, options, settings.raw)
         return Attempt(claim, None if u is None else Candidate(form, u, settings.tol))
     if settings.raw:
-        return _solve_stated(svm, form, Conditioned(form.data, 1.0), solver, settings)
+        return _solve_conditioned(svm, form, Conditioned(form.data, 1.0), solver, settings)
     for rescale in (True, False):  # one scale cannot suit features of very different sizes, and none may do better
-        attempt = _solve_stated(svm, form, condition(form, settings.side, svm.normalized, rescale), solver, settings)
+        attempt = _solve_conditioned(
+            svm, form, condition(form, settings.side, svm.normalized, rescale), solver, settings
+        )
         if attempt.answer is not None or attempt.claim.limited:
             break
     return attempt
 
 
-def _solve_stated(
+def _solve_conditioned(
     svm: Formulation, form: StandardForm, stated: Conditioned, solver: Backend, settings: Settings
 ) -> Attempt:
     side, raw = settings.side, settings.raw

@@ -33,6 +33,7 @@ class _Run:
         self.form, self.solver, self.settings, self.record = form, solver, settings, record
         self.iterate = Iterate(form, settings.starting_point(form))
         self.iterations, self.rounds, self.limited = 0, 0, False
+        self.claimed = "optimal"  # a cvxpy backend's own word on its last block
         # SMO gets help where it zigzags. A cvxpy backend that was named is left to its own methods.
         self.helped, self.tried_all = solver.native is not None and not settings.raw, False
 
@@ -45,6 +46,7 @@ class _Run:
             answer = self.iterate.candidate(self.settings.tol)
             if status != "optimal" or self.done(answer, self.iterate.violations()):
                 break
+        status = self.claimed if status == "optimal" else status
         return Attempt(Claim(self.solver.name, status, True, self.limited, self.iterations), answer)
 
     def done(self, answer: Candidate, push: Array) -> bool:
@@ -66,7 +68,7 @@ class _Run:
             if idle >= PATIENCE or self.rounds > self.form.data.n + 200 or not self.step(answer, push):
                 return "stalled"
             answer = iterate.candidate(settings.tol)
-            self.limited = self.record(answer)
+            self.limited |= self.record(answer)
         return "optimal"
 
     def step(self, answer: Candidate, push: Array) -> bool:
@@ -82,15 +84,19 @@ class _Run:
         tol = min(worst, answer.scale) * (0.01 if last else 0.1)
         step, claim = solve_block(block, self.solver, tol, answer.scale, settings)
         self.iterations += claim.iterations or 0
-        if claim.status != "exact" and self.rounds.bit_count() == 1:  # ask now and then: it may climb for ever
+        settled = self.solver.native is not None and claim.status == "optimal"
+        self.limited |= claim.limited
+        if self.solver.native is None:
+            self.claimed = claim.status
+        if not settled and self.rounds.bit_count() == 1:  # ask now and then: it may climb for ever
             weights = abs(iterate.u)
             weights[chosen] += abs(step)
             refute_separability(self.form, weights)
-        if claim.status != "exact" and self.helped:
+        if not settled and self.helped:
             if self.all_at_once(answer):
                 return True
             step = max(step, interior_point(block, answer.unit, settings.deadline), key=block.gain)
-        if not settings.raw and (last or claim.status != "exact"):
+        if not (settings.raw or self.limited) and (last or not settled):
             step = active_set(block, step, settings.deadline)
         if usable := bool(abs(step).max() < 1e100):
             iterate.move(chosen, block, step)

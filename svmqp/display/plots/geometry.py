@@ -39,7 +39,7 @@ def hulls(X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """
     data = HardMargin().data(X, y)
     try:
-        s = solve(HardMargin(), data)
+        s = solve(HardMargin(), data.X, data.y)
     except NotSeparableError as error:
         return witness(data, error.weights, ax)
     ax, (points, labels) = axes(ax), views.projected(data.X, data.columns)

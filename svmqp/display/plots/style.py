@@ -39,8 +39,8 @@ def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
 
-def tint(shade: str, strength: float = 0.14) -> tuple[float, ...]:
-    return tuple(1 - strength * (1 - np.array(to_rgb(shade))))
+def tint(shade: str) -> tuple[float, ...]:
+    return tuple(1 - 0.14 * (1 - np.array(to_rgb(shade))))
 
 
 def area(n: int) -> float:

@@ -19,7 +19,6 @@ from svmqp.optimality.checker import ROLES
 from svmqp.optimality.standard_form import MULTIPLIERS, StandardForm
 from svmqp.solving.exact import ExactSolution, exact
 from svmqp.solving.exact.proof import Answer
-from svmqp.solving.exact.rational import with_parameters
 from svmqp.solving.solution import Solution
 from svmqp.solving.solve import solve
 
@@ -129,7 +128,7 @@ def optimum(svm: Formulation, mathematics: Mathematics, X: Any, y: Any, sample_w
         if svm.kernel.linear:
             raise
     with warnings.catch_warnings(action="ignore", category=NotCertifiedWarning):
-        return _in_floats(solve(with_parameters(svm, float), X, y, sample_weight=sample_weight), mathematics)
+        return _in_floats(solve(svm, X, y, sample_weight=sample_weight), mathematics)
 
 
 def _in_fractions(e: ExactSolution, mathematics: Mathematics) -> Optimum:

@@ -13,6 +13,7 @@ from svmqp.arrays import Array
 from svmqp.display.worked.numerals import Term
 from svmqp.formulations.notation import sub, sup
 from svmqp.kernels import Constant, Linear, Polynomial, ProductKernel, SumKernel
+from svmqp.kernels.standard import orderings
 from svmqp.solving.exact.rational import fraction
 
 MOST_TERMS = 300
@@ -32,7 +33,7 @@ def features(kernel: Any, X: Array, beta: Array) -> list[Feature] | None:
     if series is None or math.comb(width + len(series) - 1, width) > MOST_TERMS:
         return None
     return [
-        Feature(factors, series[degree] * _orderings(factors), beta @ X[:, list(factors)].prod(axis=1))
+        Feature(factors, series[degree] * orderings(factors), beta @ X[:, list(factors)].prod(axis=1))
         for degree in reversed(np.flatnonzero(series).tolist())
         for factors in combinations_with_replacement(range(width), degree)
     ]
@@ -51,10 +52,6 @@ def expanded(phi: list[Feature], b: Fraction, radial: bool) -> list[Term]:
 
 def monomial(factors: tuple[int, ...]) -> str:
     return "".join(f"x{sub(k + 1)}{sup(power) if power > 1 else ''}" for k, power in Counter(factors).items())
-
-
-def _orderings(factors: tuple[int, ...]) -> int:
-    return math.factorial(len(factors)) // math.prod(map(math.factorial, Counter(factors).values()))
 
 
 def _series(kernel: Any) -> Array | None:

@@ -40,9 +40,6 @@ class Integers:
         common = math.gcd(*entries.flat) or 1
         return cls(entries // common, scale * common)
 
-    def fractions(self) -> Array:
-        return self.entries * self.scale
-
     def times(self, values: Array) -> Array:
         other = Integers.of(values)
         return self.entries @ other.entries * (self.scale * other.scale)

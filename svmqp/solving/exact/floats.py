@@ -6,8 +6,8 @@ import numpy as np
 
 from svmqp.backends import Claim
 from svmqp.data import Data
+from svmqp.formulations.base import without_fractions
 from svmqp.optimality.candidate import Candidate
-from svmqp.solving.exact.rational import with_parameters
 from svmqp.solving.exact.solution import ExactSolution
 from svmqp.solving.recorder import Recorder
 from svmqp.solving.settings import Settings
@@ -19,7 +19,7 @@ def in_floats(result: Any) -> Any:
     """An ExactSolution as a Solution with the same multipliers. Any other result is returned as it is."""
     if not isinstance(result, ExactSolution):
         return result
-    svm, given, settings = with_parameters(result.formulation, float), result.form.data, Settings()
+    svm, given, settings = without_fractions(result.formulation), result.form.data, Settings()
     X, y, weight = (part.astype(float) for part in (given.X, given.y, given.weight))
     form = svm.standard_form(Data(X, y, weight, given.kernel, given.task, given.classes, given.columns))
     assert form is not None

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from numbers import Real
 from typing import Any, cast
 
 import numpy as np
@@ -17,6 +16,7 @@ from svmqp.arrays import Array, read_only
 from svmqp.data import Data
 from svmqp.errors import IndefiniteKernelError, InputError
 from svmqp.formulations import Formulation
+from svmqp.formulations.base import with_numbers
 from svmqp.kernels import Constant, Kernel, Linear, Polynomial, Precomputed, ProductKernel, SumKernel
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.exact.algebra import Elimination, Integers, NotSemidefinite, finite
@@ -65,13 +65,6 @@ def as_fractions(values: Any) -> Any:
     with suppress(ValueError, ZeroDivisionError):
         return fraction(values)
     return values
-
-
-def with_parameters(svm: Formulation, convert: Callable[[Any], Any]) -> Formulation:
-    """The formulation with its numbers converted."""
-    values = {field.name: getattr(svm, field.name) for field in fields(svm) if field.init}
-    numbers = {name: value for name, value in values.items() if isinstance(value, Real) and not isinstance(value, bool)}
-    return replace(svm, **{name: convert(value) for name, value in numbers.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +123,7 @@ def read_problem(svm: Formulation, X: Any, y: Any, sample_weight: Any) -> tuple[
         _array(X, (n, -1)), target, read_only(weight), floats.kernel, svm.task, floats.classes, floats.columns
     )
     data.matrix()
-    form = with_parameters(svm, fraction).standard_form(data)
+    form = with_numbers(svm, fraction).standard_form(data)
     if form is None:
         raise InputError(f"{type(svm).__name__} has no standard form, which exact() works on. Use solve().")
     arrays: dict[str, Any] = {

@@ -15,9 +15,10 @@ from svmqp.solving.exact.algebra import zeros
 from svmqp.solving.exact.ascent import Unbounded, maximize
 from svmqp.solving.exact.proof import Answer, is_ray
 from svmqp.solving.exact.ranges import OptimalSet
-from svmqp.solving.exact.rational import read_problem, with_parameters
+from svmqp.solving.exact.rational import read_problem
 from svmqp.solving.exact.solution import ExactSolution, quantities, shown
-from svmqp.solving.solve import solve
+from svmqp.solving.settings import Settings
+from svmqp.solving.solve import solve_data
 
 
 def exact(svm: Formulation, X: Any, y: Any = None, sample_weight: Any = None) -> ExactSolution:
@@ -42,7 +43,7 @@ def guess(svm: Formulation, form: StandardForm, floats: Data) -> Array:
     """Where to start. An answer in floats saves pivots, and a wrong one or none only costs time."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            beta = solve(with_parameters(svm, float), floats).beta
+            beta = solve_data(svm, floats, Settings()).beta
         u = form.signed(np.array([Fraction(f"{value:.12g}") for value in beta]))
     except (SvmqpError, ArithmeticError, ValueError):
         return zeros(len(form.sign))
