@@ -21,8 +21,23 @@ def number(value: Any, digits: int = 6) -> str:
     return str(value)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def interval(ends: Sequence[Any] | np.ndarray, digits: int = 6) -> str:
     return f"[{number(ends[0], digits)}, {number(ends[1], digits)}]"
+
+
+def names_of(columns: Any, classes: Any) -> dict[str, str]:
+    """The features and the labels, as facts."""
+    facts = {}
+    for title, names in (("features", columns), ("labels", classes)):
+        if names is not None:
+            facts[title] = ", ".join(map(str, names[:30])) + (f", ... {len(names):,} in all" if len(names) > 30 else "")
+    if classes is not None and len(classes) == 2:
+        facts["labels"] = f"{classes[0]} (y = −1), {classes[1]} (y = +1)"
+    return facts
 
 
 class Summary:

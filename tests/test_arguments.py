@@ -1,9 +1,12 @@
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from known import LINE4
 
+import svmqp
 from svmqp import RBF, EpsilonSVR, InputError, Polynomial, Precomputed, SoftMargin, Sphere, solve, verify
 
 X, y = LINE4
@@ -57,3 +60,31 @@ BAD = {
 def test_bad_arguments_name_their_cause(words):
     with pytest.raises(InputError, match=words):
         BAD[words]()
+
+
+@pytest.mark.parametrize("entry", ["solve", "compare", "path", "tune", "solve_multiclass", "check_dual", "verify"])
+def test_fractions_are_numbers_everywhere(entry):
+    third = Fraction(1, 3)
+    svm = svmqp.SoftMargin(C=third, class_weight={1: third}, kernel=svmqp.Polynomial(degree=2, gamma=third))
+    X, y = [[0], [1], [3], [4]], [-1, -1, 1, 1]
+    proved = svmqp.exact(svm, X, y)
+    objectives = {
+        "solve": lambda: svmqp.solve(svm, X, y, start=proved).objective,
+        "compare": lambda: svmqp.compare(svm, X, y, ["clarabel"]).best.objective,
+        "path": lambda: svmqp.path(svm, X, y).at(third).objective,
+        "tune": lambda: svmqp.tune(svm, X, y, {"C": [third]}, folds=2).solution.objective,
+        "solve_multiclass": lambda: svmqp.solve_multiclass(svm, X, y, "ovo").kkt.dual_objective,
+        "check_dual": lambda: svmqp.check_dual(svm).ok and svm.dual(X, y).solve(),
+        "verify": lambda: svmqp.verify(svm, X, y, answer=proved).dual_objective,
+    }
+    assert objectives[entry]() == pytest.approx(float(proved.objective), rel=1e-4)
+
+
+def test_a_result_cannot_be_changed_through_its_parts():
+    weights = {1: 2}
+    s = svmqp.solve(svmqp.SoftMargin(class_weight=weights), [0, 1, 3, 4], [0, 0, 1, 1])
+    weights[1] = -5
+    assert s.formulation.class_weight == {1: 2}
+    for part in (s.model.w, svmqp.solve_multiclass(svmqp.SoftMargin(), [0, 2, 4], [0, 1, 2]).rows[0]):
+        with pytest.raises(ValueError, match="read-only"):
+            part[0] = 1

@@ -1,3 +1,6 @@
+import sys
+import threading
+
 import cvxpy as cp
 import pytest
 from known import CVXPY_BACKENDS, LINE4, blobs, cases, floats, formulation
@@ -86,3 +89,16 @@ def test_compare_notices_a_wrong_answer():
     c = compare(SoftMargin(C=1e-6), X, y, solvers=["clarabel", "scs", "osqp"], raw=True)
     assert not c.agree
     assert "Claimed optimal" in " ".join(c.notes)
+
+
+def test_what_another_thread_prints_during_a_solve_is_left_alone(capsys, monkeypatch):
+    def chatter(*arguments):
+        (thread := threading.Thread(target=print, args=["uninterrupted"])).start()
+        thread.join()
+        print("the backend's own noise")
+        return real(*arguments)
+
+    real = (module := sys.modules["svmqp.backends.run"])._solve
+    monkeypatch.setattr(module, "_solve", chatter)
+    assert solve(SoftMargin(), [0, 1], [0, 1], solver="clarabel").status == "optimal"
+    assert capsys.readouterr().out == "uninterrupted\n"

@@ -128,3 +128,8 @@ def test_the_polynomial_feature_map():
     assert_allclose(Polynomial(degree=2, coef0=0).feature_map([[3, 5]]), [[9, np.sqrt(2) * 15, 25]])  # Williams (11)
     phi = Polynomial(degree=3, gamma=0.5, coef0=2).feature_map(X)
     assert_allclose(phi @ phi.T, (X @ X.T / 2 + 2) ** 3, atol=1e-12)
+
+
+def test_a_margin_at_rho_is_measured_to_rho():
+    assert solve(catalogue.ConvexHulls(), *LINE4).margin == pytest.approx(1)  # the classes end at 1 and begin at 3
+    assert solve(svmqp.NuSVC(nu=0.25), *LINE4).margin == pytest.approx(1)

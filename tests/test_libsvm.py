@@ -126,3 +126,10 @@ def test_libsvm_as_a_backend(svm):
 def test_libsvm_declares_what_it_takes(svm, side):
     with pytest.raises(InputError, match=r"These can: .*clarabel"):
         solve(svm, *blobs(), side=side, solver="libsvm")
+
+
+@pytest.mark.parametrize("svm", [Sphere(C=0.1, kernel=RBF(gamma=1)), OneClass(nu=0.3, kernel=RBF(gamma=1))], ids=named)
+def test_a_weighted_novelty_model_is_written_in_libsvms_units(svm, tmp_path):
+    X, weight = blobs()[0], np.resize([1, 3], len(blobs()[0]))
+    save(solve(svm, X, sample_weight=weight), tmp_path / "model", format="libsvm")
+    assert svmqp.verify(svm, X, sample_weight=weight, answer=load(tmp_path / "model")).ok

@@ -14,6 +14,7 @@ from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_iris, make_blobs, make_circles
+from sklearn.metrics.pairwise import chi2_kernel
 from sklearn.svm import SVC
 from terminal import run, write_csv
 
@@ -135,7 +136,7 @@ def test_the_losses_the_path_the_bounds_and_the_grid(ax):
 
     found = svmqp.tune(SoftMargin(kernel=RBF()), X, y, {"C": [10, 0.01], "gamma": [100, 1, 0.1]}, folds=2)
     ax = plot.tuning(found, Figure().subplots())
-    assert_allclose(ax.images[0].get_array(), found.table["error"].to_numpy().reshape(2, 3))
+    assert_allclose(ax.images[0].get_array(), found.table["error"].to_numpy()[::-1].reshape(2, 3))  # ascending
     column, row = np.add(ax.patches[0].get_xy(), 0.5).astype(int)
     assert ax.images[0].get_array()[row, column] == found.table["error"].min()
 
@@ -227,3 +228,31 @@ def test_the_commands_draw_the_witness_and_refuse_other_formats(tmp_path):
     assert "Not separable" in (tmp_path / "w.svg").read_text(encoding="utf-8")
     assert ".png, .svg or .pdf" in run("solve", data, "--plot", tmp_path / "w.docx", code=2).stderr
     assert "Cannot write" in run("solve", data, "--plot", tmp_path / "no" / "w.png", code=2).stderr
+
+
+def test_slacks_to_a_margin_outside_the_frame_are_straight_or_counted(ax):
+    s = solve(SoftMargin(C=0.001), X, y)
+    steps = np.diff(drawn(plot.solution(s, ax), "slacks").get_segments(), axis=1)[:, 0]
+    assert_allclose(steps, np.outer((y * s.slack)[s.slack > 1e-6], s.w) / s.norm**2, atol=1e-6)
+    curved = plot.solution(solve(SoftMargin(C=0.01, kernel=RBF()), X, y), Figure().subplots())
+    assert drawn(curved, "slacks").get_label() == "slacks (0 of 40 drawn)"
+
+
+def test_a_kernel_for_counts_is_not_asked_about_negative_ones(ax):
+    s = solve(SoftMargin(kernel=chi2_kernel), X - X.min(axis=0), y)
+    assert len(marks(plot.solution(s, ax), "support")) == len(s.support)
+
+
+def test_long_labels_and_missing_glyphs_stay_legible():
+    ax = plot.solution(solve(SoftMargin(), X, np.where(y > 0, "猫", "did not respond to the treatment")))
+    ax.figure.canvas.draw()
+    assert all(ax.figure.bbox.contains(*corner) for corner in ax.get_tightbbox().corners())
+    assert "class <U+732B> (y = +1)" in ax.get_legend_handles_labels()[1]
+    plt.close(ax.figure)
+
+
+def test_many_classes_without_a_standard_form_are_pooled(ax):
+    many = svmqp.solve_multiclass(Logistic(), [0, 1, 3, 4, 6, 7], [0, 0, 1, 1, 2, 2])
+    assert set(many.kkt.points["machine"]) == set(many.names)
+    assert "3 machines together" in plot.kkt(many, ax).get_title()
+    assert "3 machines together" in plot.margins(many, Figure().subplots()).get_title()

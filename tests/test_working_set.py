@@ -238,3 +238,9 @@ def test_a_run_that_may_not_be_convex_claims_no_gap_on_the_way():
     assert np.isnan(gaps).all()
     with pytest.raises(InputError, match="has no gap"):
         solve(svm, *blobs(), solver="smo", stop=Stop(gap=0.1))
+
+
+def test_a_backend_that_runs_into_its_limit_is_not_said_to_claim_an_optimum():
+    with pytest.warns(NotCertifiedWarning):
+        s = solve(SoftMargin(), *blobs(n=60), solver="osqp", method="working-set", options={"max_iter": 1})
+    assert (s.status, s.solver_status) == ("stopped", "user_limit")

@@ -33,7 +33,7 @@ def compare(
     from svmqp.cli.problem import load_problem
     from svmqp.cli.scoring import scores
     from svmqp.cli.source import in_file_terms
-    from svmqp.formatting import number
+    from svmqp.formatting import counted, number
 
     names = [backend(name.strip()).name for given in solver for name in given.split(",")] if solver else None
     problem = load_problem(source, model, test=test)
@@ -46,7 +46,8 @@ def compare(
 
     n, width = problem.dataset.X.shape
     parts = [
-        f"{problem.svm.describe(c.best.model.kernel if c.best else None)}\non {n:,} points with {width:,} features",
+        f"{problem.svm.describe(c.best.model.kernel if c.best else None)}\n"
+        f"on {n:,} points with {counted(width, 'feature')}",
         "The claim is the backend's, and the verdict the checker's. The gap between primal and dual is shown before "
         "and after polishing.",
         grid(VERDICTS, 2),

@@ -39,7 +39,8 @@ class Plot:
                 raise
             from svmqp.display.gallery import Refutation
 
-            said = self.write(Refutation.of(problem.svm, problem.X, problem.y, error), *options)
+            result = Refutation.of(problem.svm, problem.X, problem.y, problem.dataset.layout.columns, error)
+            said = self.write(result, *options)
             raise NotSeparableError("\n\n".join([str(error), *said]), error.weights) from None
 
 

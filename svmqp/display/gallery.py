@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple, Self
 
@@ -38,12 +38,12 @@ class Refutation(Summary):
     message: str
 
     @classmethod
-    def of(cls, svm: Formulation, X: Any, y: Any, error: NotSeparableError) -> Self:
+    def of(cls, svm: Formulation, X: Any, y: Any, columns: tuple[str, ...] | None, error: NotSeparableError) -> Self:
         """Of many classes, the one that holds most of the witness stands against the rest."""
         weights, (labels, index) = np.array(error.weights, float), as_labels(y, len(y))
         if len(labels) > 2:
             y = np.where(index == np.bincount(index, weights).argmax(), 1, -1)
-        return cls(svm, svm.data(X, y), weights, str(error))
+        return cls(svm, replace(svm.data(X, y), columns=columns), weights, str(error))
 
     def _headline(self) -> str:
         return "not separable: the checker confirmed a witness"

@@ -15,7 +15,7 @@ from svmqp.backends import backend
 from svmqp.display.gallery import Picture, Refutation, pictures, rendered
 from svmqp.errors import InputError
 from svmqp.files.text import File, write_text
-from svmqp.formatting import html_facts, html_notes, html_table
+from svmqp.formatting import counted, html_facts, html_notes, html_table, names_of
 from svmqp.learning.multiclass import MulticlassSolution, solutions_of
 from svmqp.optimality.report import CONDITIONS, KKTReport
 from svmqp.solving.exact import ExactSolution, in_floats
@@ -101,20 +101,20 @@ def _verdict(result: Result, kkt: KKTReport | None) -> str:
 
 def _problem(subject: Any) -> dict[str, str]:
     if isinstance(subject, Refutation):
-        return {"formulation": subject.svm.describe(), "size": _size(*subject.data.X.shape)}
+        data = subject.data
+        return {"formulation": subject.svm.describe(), "size": _size(*data.X.shape)} | names_of(
+            data.columns, data.classes
+        )
     if not isinstance(subject, Answer):
         return {"task": subject.task} if getattr(subject, "task", None) else {}
     model = subject.model
     n = len(subject.f) if isinstance(subject, Solution) else 1 + max(rows.max() for rows in subject.rows)
     facts = {"formulation": subject._facts()["problem"], "task": model.task, "size": _size(n, model.width)}
-    for title, names in (("features", model.columns), ("labels", model.classes)):
-        if names is not None:
-            facts[title] = ", ".join(map(str, names[:30])) + (f", ... {len(names):,} in all" if len(names) > 30 else "")
-    return facts
+    return facts | names_of(model.columns, model.classes)
 
 
 def _size(n: int, width: int) -> str:
-    return f"{n:,} points with {width:,} feature{'s' * (width > 1)}"
+    return f"{n:,} points with {counted(width, 'feature')}"
 
 
 def _picture(picture: Picture) -> str:
@@ -126,7 +126,9 @@ def _witness(result: Result) -> str:
     if not isinstance(result, Refutation):
         return _aside("No run gave an answer.")
     table = pd.DataFrame({"y": result.data.y, "weight": result.weights}).query("weight > 0").nlargest(ROWS, "weight")
-    return _aside("The points of the witness, heaviest first. Rows count from 0.") + _rows(table)
+    return _aside(
+        "The witness, heaviest first. Rows count from 0. The weights of both classes together sum to 1."
+    ) + _rows(table)
 
 
 def _points(kkt: KKTReport, answer: Answer | None) -> str:
@@ -138,6 +140,7 @@ def _points(kkt: KKTReport, answer: Answer | None) -> str:
         if answer is not None and answer.data is not None and answer.model.classes is not None:
             places = np.maximum(answer.data.y[table.get("row", table.index)], 0).astype(int)
             table.insert(table.columns.get_loc("y"), "label", answer.model.classes[places])
+    table = table.set_index([name for name in ("machine", "row") if name in table]) if "machine" in table else table
     shown = f"The worst {ROWS} of {n:,} rows: violators first, then the largest multipliers." if n > ROWS else ""
     return _aside(f"{shown} Rows count from 0. A violation above {kkt.tol:.2g} fails.".strip()) + _rows(table)
 

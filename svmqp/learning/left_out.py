@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp.arrays import Array, Frozen
 from svmqp.errors import InputError
-from svmqp.formatting import Summary
+from svmqp.formatting import Summary, counted
 from svmqp.learning.bounds import has_free, margin_form
 from svmqp.optimality.leave_one_out import kernel_range, suspects
 from svmqp.solving.settings import Settings
@@ -33,7 +33,10 @@ class LeaveOneOut(Frozen, Summary):
         return f"{self.errors:,} of {self.n:,} points ({self.errors / self.n:.1%}) are wrong when left out."
 
     def _facts(self) -> dict[str, str]:
-        return {"wrong at every optimal b": f"{len(self.wrong_at_every_b):,}", "solved again": f"{self.solves:,} times"}
+        return {
+            "wrong at every optimal b": f"{len(self.wrong_at_every_b):,}",
+            "solved again": f"{counted(self.solves, 'time')}",
+        }
 
 
 def leave_one_out(s: Solution, callback: Callable[[int, int], Any] | None = None) -> LeaveOneOut:

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from svmqp.arrays import Array, as_vector, column_names, require_choice, require_whole
 from svmqp.data import as_labels, as_points, as_weights
 from svmqp.errors import InputError, NotCertifiedWarning, SvmqpError
-from svmqp.formatting import Summary, number
+from svmqp.formatting import Summary, counted, number
 from svmqp.formulations import Formulation
 from svmqp.learning.bounds import generalization, is_stable, loo_bound, margin_form
 from svmqp.learning.grid import default_grid, settings_of, with_parameters
@@ -55,7 +55,7 @@ class Tuning(Summary):
     solution: Any
 
     def _headline(self) -> str:
-        return f"Best of {len(self.table)} settings: {self.best.describe()}"
+        return f"Best of {counted(len(self.table), 'setting')}: {self.best.describe()}"
 
     def _facts(self) -> dict[str, str]:
         return {self.measure: number(self.error, 4)}
@@ -75,7 +75,7 @@ class Tuning(Summary):
             if tried.dtype.kind in "if" and tried.nunique() > 2 and value in (tried.min(), tried.max()):
                 yield f"{name} is at the edge of the grid. A wider one may do better."
         if failed := int((~self.table["certified"]).sum()):
-            yield f"{failed} settings had no certified answer, and were not chosen."
+            yield f"{counted(failed, 'setting')} had no certified answer, and could not be chosen."
 
 
 def tune(

@@ -15,7 +15,7 @@ from svmqp.arrays import Array, read_only, require_number
 from svmqp.backends import Claim
 from svmqp.data import Data
 from svmqp.errors import InputError
-from svmqp.formatting import Summary, interval
+from svmqp.formatting import Summary, counted, interval
 from svmqp.formulations import SoftMargin
 from svmqp.optimality.candidate import Candidate
 from svmqp.optimality.checker import ROLES
@@ -64,6 +64,7 @@ class Path(Summary):
     def at(self, C: float) -> Solution:
         """The solution at this C, read off the path and then checked."""
         require_number("C", C, above=0)
+        C = float(C)
         if not self.knots[0] <= C <= self.knots[-1]:
             raise InputError(
                 f"C = {C:g} is outside this path's range {interval(self.knots[[0, -1]])}. Compute a longer one."
@@ -80,7 +81,7 @@ class Path(Summary):
         return s
 
     def _headline(self) -> str:
-        return f"The path over C in {interval(self.knots[[0, -1]])} has {len(self.breakpoints):,} breakpoints."
+        return f"The path over C in {interval(self.knots[[0, -1]])} has {counted(len(self.breakpoints), 'breakpoint')}."
 
     def _table(self) -> pd.DataFrame | None:
         return self.events.head(30) if len(self.breakpoints) else None

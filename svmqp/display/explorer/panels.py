@@ -15,7 +15,7 @@ from svmqp.display.plots.answer import draw_curve, draw_plane
 from svmqp.display.plots.geometry import draw_witness
 from svmqp.display.plots.staircase import draw_staircase, points_of
 from svmqp.errors import NotSeparableError, SvmqpError
-from svmqp.formatting import number
+from svmqp.formatting import counted, number
 from svmqp.solving.solution import Solution
 
 GRID = 70  # coarser than in a still picture, to keep up with the mouse
@@ -90,7 +90,8 @@ class Panels:
             style.dots(self.multipliers, stems[rows], k, None, 4 * n)
         for ax in (self.multipliers, self.kkt):
             ax.set(xlim=_steady(ax.get_xlim(), ax.dataLim.intervalx), ylim=_steady(ax.get_ylim(), ax.dataLim.intervaly))
-        return f"{s.status}: objective {number(s.objective)}, b = {number(s.b, 4)}, {len(s.support)} support vectors"
+        support = counted(len(s.support), "support vector")
+        return f"{s.status}: objective {number(s.objective)}, b = {number(s.b, 4)}, {support}"
 
 
 def _drawn(ax: Axes) -> list[Artist]:

@@ -1,17 +1,27 @@
 """The data and the decision function: the boundary and its margins, the tube, the sphere, many classes."""
 
-import textwrap
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from svmqp.arrays import Array, Matrix, dense, require_choice
 from svmqp.display.plots import style, views
-from svmqp.display.plots.staircase import EDGES, margins
-from svmqp.display.plots.style import BLUE, GREY, INK, ORANGE, axes, dots, finish, key, rings, tint
+from svmqp.display.plots.decision import (
+    BOUNDARY,
+    draw_contours,
+    draw_curve,
+    draw_levels,
+    draw_plane,
+    draw_points,
+    draw_tube,
+    edge_of,
+    signs_of,
+    with_slack,
+)
+from svmqp.display.plots.staircase import margins
+from svmqp.display.plots.style import GREY, INK, axes, dots, finish, rings, tint
+from svmqp.formatting import counted
 from svmqp.learning.clustering import Clustering
 from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.solving.exact import ExactSolution, in_floats
@@ -19,10 +29,6 @@ from svmqp.solving.model import Model
 from svmqp.solving.solution import Solution
 
 GRID = 240
-MOST_SLACKS = 400  # more segments than this hide the points
-BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.6}
-EDGE: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": "--"}
-SLACK: dict[str, Any] = {"color": GREY, "linewidth": 1.1}
 
 
 def solution(s: Solution | MulticlassSolution | ExactSolution, ax: Axes | None = None) -> Axes:
@@ -49,7 +55,9 @@ def solution(s: Solution | MulticlassSolution | ExactSolution, ax: Axes | None =
         labels.append("y" if regression else "f(x)")
     else:
         labels, view = _against_f(ax, s, X)
-    return finish(ax, "\n".join([*textwrap.wrap(s._facts()["problem"], 72), f"{s.status}{view}"]), *labels)
+    if any(finding.code == "zero-w" for finding in s.kkt.findings) and isinstance(s, Solution):
+        view += "; w = 0, so f is the same everywhere"
+    return finish(ax, f"{s._facts()['problem']}\n{s.status}{view}", *labels)
 
 
 def clusters(c: Clustering, level: int | None = None, ax: Axes | None = None) -> Axes:
@@ -64,58 +72,30 @@ def clusters(c: Clustering, level: int | None = None, ax: Axes | None = None) ->
     points, names = views.projected(s.data.X, s.model.columns)
     if s.model.width == 2:
         views.show(ax, box := views.frame(points))
-        _contours(ax, s, box, GRID)
+        draw_contours(ax, s, views.domain(s.model.kernel, points, box), GRID)
     shown = min(counts[level], 7)
     for k in range(shown):
         dots(ax, points[labels == k], k, f"cluster {k} ({np.count_nonzero(labels == k):,})", len(points))
     if counts[level] > shown:
         dots(ax, points[labels >= shown], 0, f"{counts[level] - shown} smaller", len(points), marker=".", color=GREY)
-    return finish(ax, f"{counts[level]} cluster{'s' * (counts[level] > 1)} at γ = {c.gammas[level]:.3g}", *names)
-
-
-def draw_plane(ax: Axes, s: Solution, points: Array, box: Array, size: int) -> None:
-    """Two features. Each slack runs from its point to the nearest place where the point would have none."""
-    lines, rows = _contours(ax, s, box, size), _with_slack(s)
-    levels = _signs(s)[rows] * (_edge(s) or 0.0) + 0.0
-    segments = [
-        [point, _nearest(point, lines[level], box)]
-        for point, level in zip(points[rows], levels.tolist(), strict=True)
-        if len(lines.get(level, ()))
-    ]
-    _points(ax, s, points, segments)
-
-
-def draw_curve(ax: Axes, s: Solution, x: Array, ends: Array) -> None:
-    """One feature, so there is room for the graph of f."""
-    assert s.data is not None
-    line, edge, task = np.linspace(ends[0], ends[1], 400), _edge(s), s.model.task
-    f = replace(s.model, columns=None).decision_function(line[:, None])
-    ax.plot(line, f, color=BLUE if task != "regression" else INK, linewidth=1.6, label="f(x)")
-    if task == "regression":
-        _tube(ax, line, f, edge)
-        height, free = s.data.y, s.f + np.sign(s.data.y - s.f) * (edge or 0)
-    else:
-        _levels(ax.axhline, edge)
-        height, free = s.f, _signs(s) * (edge or 0)
-    points = np.column_stack([x, height])
-    _points(ax, s, points, np.stack([points, np.column_stack([x, free])], axis=1)[_with_slack(s)])
+    return finish(ax, f"{counted(counts[level], 'cluster')} at γ = {c.gammas[level]:.3g}", *names)
 
 
 def _against_f(ax: Axes, s: Solution, X: Matrix) -> tuple[list[str], str]:
     assert s.data is not None
-    edge, y = _edge(s), s.data.y
+    edge, y = edge_of(s), s.data.y
     if s.model.task == "regression":
         ends = np.array([min(s.f.min(), y.min()), max(s.f.max(), y.max())])
         ax.plot(ends, ends, label="y = f(x)", **BOUNDARY)
-        _tube(ax, ends, ends, edge)
+        draw_tube(ax, ends, ends, edge)
         points, free = np.column_stack([s.f, y]), np.column_stack([s.f, s.f + np.sign(y - s.f) * (edge or 0)])
         labels = ["f(x)", "y"]
     else:
-        _levels(ax.axvline, edge)
+        draw_levels(ax.axvline, edge)
         other, name = _across(s, X)
-        points, free = np.column_stack([s.f, other]), np.column_stack([_signs(s) * (edge or 0), other])
+        points, free = np.column_stack([s.f, other]), np.column_stack([signs_of(s) * (edge or 0), other])
         labels = ["f(x)", name]
-    _points(ax, s, points, np.stack([points, free], axis=1)[_with_slack(s)])
+    draw_points(ax, s, points, np.stack([points, free], axis=1)[with_slack(s)])
     return (
         labels,
         "; a precomputed kernel" if s.model.kernel.precomputed else f"; {X.shape[1]:,} features, seen along f",
@@ -134,10 +114,14 @@ def _classes(ax: Axes, s: MulticlassSolution, X: Matrix, model: Model) -> tuple[
     assert s.data is not None
     points, labels = views.projected(X, s.model.columns)
     places, y = replace(model, classes=np.arange(len(s.classes))), s.data.y
-    in_plane = model.width == 2 and not model.kernel.precomputed
+    in_plane = model.width <= 2 and not model.kernel.precomputed
     if in_plane:
+        if model.width == 1:  # each class gets a line of its own
+            points, labels = np.column_stack([points[:, 0], y]), [labels[0], "class"]
+            ax.set_yticks(range(len(s.classes)), map(style.words, s.classes), parse_math=False)
         views.show(ax, box := views.frame(points))
-        first, second, winner = views.on_grid(places.predict, box, 2 * GRID)
+        box = views.domain(model.kernel, points, box)
+        first, second, winner = views.on_grid(lambda grid: places.predict(grid[:, : model.width]), box, 2 * GRID)
         for k in np.unique(winner):
             ax.contourf(first, second, winner == k, [0.5, 1.5], colors=[tint(style.colour(k))])
             ax.contour(first, second, winner == k, [0.5], colors=INK, linewidths=0.9)
@@ -147,75 +131,6 @@ def _classes(ax: Axes, s: MulticlassSolution, X: Matrix, model: Model) -> tuple[
     if not in_plane:
         style.crosses(ax, points[places.predict(X) != y], "misclassified", len(y))
     return labels, f"; {model.width:,} features, projected" if model.width > 2 else ""
-
-
-def _contours(ax: Axes, s: Solution, box: Array, size: int) -> dict[float, Array]:
-    """Shade the sides, and draw the boundary and the margins. Returns each level's little segments."""
-    first, second, f = views.on_grid(replace(s.model, columns=None).decision_function, box, size)
-    edge, beyond, lines = _edge(s), 2 * abs(f).max() + 1, {}
-    shades = [tint(ORANGE) if s.model.task == "classification" else (1, 1, 1), tint(BLUE)]
-    ax.contourf(first, second, f, [-beyond, 0, beyond], colors=shades)
-    levels = [-edge, 0.0, edge] if edge else [0.0]
-    looks = [EDGE, BOUNDARY, EDGE] if edge else [BOUNDARY]
-    widths, dashes = [look["linewidth"] for look in looks], [look.get("linestyle", "-") for look in looks]
-    drawn = ax.contour(first, second, f, levels, colors=INK, linewidths=widths, linestyles=dashes)
-    for level, curves in zip(levels, drawn.allsegs, strict=True):
-        lines[level] = np.concatenate([np.stack([c[:-1], c[1:]], axis=1) for c in curves] or [np.empty((0, 2, 2))])
-    key(ax, "boundary", **BOUNDARY)
-    if edge:
-        key(ax, f"margins, f = ±{edge:.3g}", **EDGE)
-    return lines
-
-
-def _nearest(point: Array, segments: Array, box: Array) -> Array:
-    """The nearest point of these segments, as distances look on the page."""
-    unit = 1 if views.is_square(box[1] - box[0]) else box[1] - box[0]
-    start, step = (segments[:, 0] - point) / unit, (segments[:, 1] - segments[:, 0]) / unit
-    along = np.clip(-(start * step).sum(axis=1) / np.maximum((step**2).sum(axis=1), 1e-300), 0, 1)
-    offsets = start + along[:, None] * step
-    return point + unit * offsets[(offsets**2).sum(axis=1).argmin()]
-
-
-def _levels(line: Any, edge: float | None) -> None:
-    line(0, label="boundary", **BOUNDARY)
-    if edge:
-        line(edge, label=f"margins, f = ±{edge:.3g}", **EDGE)
-        line(-edge, **EDGE)
-
-
-def _tube(ax: Axes, x: Array, f: Array, edge: float | None) -> None:
-    if edge:
-        ax.fill_between(x, f - edge, f + edge, color=tint(BLUE), zorder=0)
-        ax.plot(x, f + edge, label=f"{EDGES['regression']}, ε = {edge:.3g}", **EDGE)
-        ax.plot(x, f - edge, **EDGE)
-
-
-def _points(ax: Axes, s: Solution, points: Array, slacks: Any) -> None:
-    n = len(points)
-    if s.model.classes is None:
-        dots(ax, points, 1, None, n)
-    else:
-        for k, name in enumerate(style.class_names(s.model.classes)):
-            dots(ax, points[_signs(s) == 2 * k - 1], k, name, n)
-    rings(ax, points[s.support], n)
-    if 0 < len(slacks) <= MOST_SLACKS:
-        ax.add_collection(LineCollection(list(slacks), label="slacks", zorder=2, **SLACK), autolim=False)
-
-
-def _edge(s: Solution) -> float | None:
-    """The margin's level, or the tube's half-width. Of one's own formulation, only the usual ones can be assumed."""
-    if s.kkt.staircase:
-        return max(float(s.kkt.staircase["edge"][0]), 0.0)
-    return 1.0 if s.model.task == "classification" else getattr(s.formulation, "epsilon", None)
-
-
-def _signs(s: Solution) -> Array:
-    assert s.data is not None
-    return s.data.y
-
-
-def _with_slack(s: Solution) -> Array:
-    return np.empty(0, int) if s.slack is None else np.flatnonzero(s.slack > 1e-6 * np.ptp(s.f))
 
 
 def _as_given(X: Matrix, model: Model) -> Matrix:

@@ -43,10 +43,12 @@ def hulls(X: Any, y: Any, ax: Axes | None = None) -> Axes:
     except NotSeparableError as error:
         return witness(data, error.weights, ax)
     ax, (points, labels) = axes(ax), views.projected(data.X, data.columns)
-    if data.X.shape[1] != 2:
+    if data.X.shape[1] == 1:
+        points, labels = points * (1, 0), [labels[0], ""]
+    elif data.X.shape[1] > 2:
         along, normal = s.f / s.norm, np.asarray(s.w) / s.norm
         rest = views.principal_components(dense(data.X) - np.outer(along, normal))[:, 0]
-        points, labels = np.column_stack([along, rest * (data.X.shape[1] > 1)]), ["along w", "the most spread across w"]
+        points, labels = np.column_stack([along, rest]), ["along w", "the most spread across w"]
     ends = np.array([np.average(points, axis=0, weights=np.maximum(side * s.beta, 0)) for side in (-1, 1)])
     views.show(ax, box := views.frame(points))
     _classes(ax, data, points)

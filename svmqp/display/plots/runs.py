@@ -59,7 +59,11 @@ def history(s: Solution, ax: Axes | None = None) -> Axes:
     right.set(ylabel="relative gap", ylim=(FLOOR / 5, 20))
     key(ax, "gap (right scale)", color=INK, linestyle=":", marker=".", linewidth=1)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    course = f"after {len(rounds)} rounds" if rounds[1:].size else "in one step; a large problem takes more"
+    course = (
+        f"after {len(rounds)} rounds"
+        if rounds[1:].size
+        else "in one step\nFor many small steps, solve with solver='smo' and raw=True"
+    )
     return finish(ax, f"The two bounds: {s.status} {course}", "round", "objective")
 
 
@@ -85,7 +89,8 @@ def tuning(t: Tuning, ax: Axes | None = None) -> Axes:
     """The error over the grid, with the choice boxed. Past two parameters, each cell is the best over the others."""
     style.require(t, Tuning, "tune")
     ax, names = axes(ax), sorted(t.parameters, key=lambda name: t.table[name].astype(str).nunique() == 1)
-    shown = t.table.assign(**{name: [_value(value) for value in t.table[name].tolist()] for name in names})
+    table = t.table.sort_values([name for name in names if t.table[name].dtype.kind in "if"])
+    shown = table.assign(**{name: [_value(value) for value in table[name].tolist()] for name in names})
     down, across = (shown[name].unique().tolist() for name in (names * 2)[:2])
     if len(names) == 1:
         ax.plot(shown["error"].to_numpy(), color=BLUE, marker="o", markeredgecolor=INK)

@@ -11,6 +11,7 @@ from svmqp.arrays import Array
 from svmqp.display.plots import style
 from svmqp.display.plots.style import BLUE, GREY, INK, axes, crosses, dots, finish
 from svmqp.errors import InputError
+from svmqp.formatting import counted
 from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.optimality.report import CONDITIONS, KKTReport
 from svmqp.solving.exact import ExactSolution, in_floats
@@ -53,7 +54,7 @@ def margins(result: Any, ax: Axes | None = None) -> Axes:
     """A histogram of y f(x) for each class, or of the residuals or decision values where there are no classes."""
     points = points_of(result)
     if points is None:
-        raise InputError("This result has no margins, since it keeps no targets. Give a solution that has its data.")
+        raise InputError("This result keeps no targets, so it has no margins. For a loaded solution, solve it again.")
     ax, place = axes(ax), points.place
     edge = float(np.median(points.edge)) if points.edge is not None else np.nan
     marks = {"classification": [edge], "regression": [-edge, edge], "novelty": []}[points.task]
@@ -76,9 +77,11 @@ def report_of(result: Any) -> KKTReport:
 
 def verdict_of(report: KKTReport) -> str:
     failed = [words for name, words in CONDITIONS.items() if getattr(report, name) > report.tol]
-    if report.ok or not failed:
-        return "certified optimal" if report.ok else "not certified"
-    return f"not certified\nFailed: {', '.join(failed)}"
+    lines = ["certified optimal" if report.ok else "not certified"]
+    lines += [f"Failed: {', '.join(failed)}"] if failed and not report.ok else []
+    if "machine" in report.columns:
+        lines.append(f"{counted(len(set(report.columns['machine'])), 'machine')} together, each with its own y = ±1")
+    return "\n".join(lines)
 
 
 def points_of(result: Any) -> Points | None:
@@ -88,6 +91,9 @@ def points_of(result: Any) -> Points | None:
         y, f, edge = report.staircase["y"], found["f"], report.staircase["edge"]
     elif isinstance(s, Solution) and s.data is not None:
         task, y, f, edge, found = s.data.task, s.data.y, s.f, None, s.multipliers
+    elif isinstance(s, MulticlassSolution) and s.data is not None:
+        parts = [(one.data.y, one.f) for one in s.solutions if one.data is not None]
+        task, (y, f), edge, found = s.data.task, np.hstack(parts), None, {}
     else:
         return None
     height = found["alpha"] - found.get("alpha_star", 0) if np.shape(found.get("alpha", ())) == y.shape else None

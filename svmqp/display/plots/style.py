@@ -1,10 +1,13 @@
 """What the pictures share. Colour never carries a meaning alone: a shape, a fill or a dash says the same."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from svmqp.arrays import Array
@@ -72,8 +75,10 @@ def key(ax: Axes, label: str, **style: Any) -> None:
 
 
 def words(text: Any, longest: int = 40) -> str:
-    """A user's label, on one short line."""
+    """A user's label, on one short line. A character that no font in use has is spelt as its code point."""
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in rcParams["font.family"]]
     line = "".join(c if c.isprintable() else " " for c in str(text))
+    line = "".join(c if any(font.get_char_index(ord(c)) for font in fonts) else f"<U+{ord(c):04X}>" for c in line)
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 
@@ -87,18 +92,30 @@ def class_names(classes: Array) -> list[str]:
 
 def finish(ax: Any, title: str, *labels: str) -> Any:
     """The title, the axes' labels and the legend. None of it is read as TeX, since some of it is the user's."""
-    texts = [ax.set_title(title, fontsize=10)]
+    figure, inches = ax.figure.figure, ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    small, roomy = inches < 3, isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
+    lines = [textwrap.fill(words(line, 400), max(int(inches * 14.5), 20)) for line in title.splitlines()]
+    texts = [ax.set_title("\n".join(lines), fontsize=8 if small else 10)]
     texts += [getattr(ax, f"set_{axis}label")(label) for axis, label in zip("xyz", labels, strict=False)]
     handles, names = ax.get_legend_handles_labels()
     if handles:
         place: dict[str, Any] = {"loc": "best" if _count(ax) <= CROWD else "upper right", "ncols": 1 + len(names) // 9}
-        if isinstance(ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine):  # which makes room below
-            columns = max(1, min(len(names), 5, int(ax.bbox.width / ax.figure.dpi * 17) // (6 + max(map(len, names)))))
+        if roomy:  # the layout makes room below
+            columns = max(1, min(len(names), 5, int(inches * 17) // (6 + max(map(len, names)))))
             place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.4, "ncols": columns}
             place |= {"frameon": False, "columnspacing": 1.2}
-        texts += ax.legend(handles, names, fontsize=8.5, **place).get_texts()
+        elif small:
+            place |= {"fontsize": 5.5, "markerscale": 0.6, "labelspacing": 0.2, "framealpha": 0.6}
+            if ax.get_position().height < 0.5 * ax.get_position(original=True).height:  # its shape leaves room below
+                place |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 7, "ncols": 2}
+        texts += ax.legend(handles, names, **{"fontsize": 8.5} | place).get_texts()
     for text in texts:
         text.set(parse_math=False, usetex=False)
+    if roomy and ax.name != "3d" and (aspect := ax.get_aspect()) != "auto":
+        # Axes that keep their shape leave gaps, in which the layout misjudges how much room the legend needs.
+        ax.set_aspect("auto")
+        figure.get_layout_engine().execute(figure)
+        ax.set_aspect(aspect)
     return ax
 
 

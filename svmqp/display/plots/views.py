@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from svmqp.arrays import Array, Matrix, dense
 from svmqp.display.plots.style import words
+from svmqp.kernels import Kernel
 
 COMPONENTS = ("first principal component", "second principal component")
 
@@ -24,6 +25,12 @@ def frame(points: Array) -> Array:
         span = np.maximum(span, 0.6 * span.max())
     middle, half = (low + high) / 2, span * (0.6 + 0.8 / (len(points) + 2) * (len(span) - 1))
     return np.array([middle - half, middle + half])
+
+
+def domain(kernel: Kernel, points: Array, box: Array) -> Array:
+    """The part of the box where f can be computed. A kernel that is someone's function may refuse negative features."""
+    low = points.min(axis=0, initial=np.inf)
+    return box if kernel.thread_safe else np.array([np.where((low >= 0) & (box[0] <= 0), low, box[0]), box[1]])
 
 
 def is_square(span: Array) -> bool:

@@ -33,7 +33,8 @@ class Numerals:
             return f"{(Decimal(value.numerator) / value.denominator).normalize():f}"
         if value.numerator * value.denominator <= LONGEST:
             return str(value)
-        return _first_digits(DIGITS.divide(value.numerator, value.denominator))
+        digits = DIGITS.divide(value.numerator, value.denominator)
+        return _first_digits(digits) if digits != value else _first_digits(digits.normalize()).replace("…", "")
 
     def cells(self, values: Iterable[Any]) -> list[str]:
         return [f"${self(value)}$" for value in values]
