@@ -108,6 +108,8 @@ def test_the_prose_on_digits_is_true(lesson):
     assert seven.found.table.query("C == 0.1 or gamma == 2.56")["error"].tolist() == approx([0.0975] * 8)
     assert (seven.left_out.errors, seven.bounds.loo_bound, seven.bounds.support_vector_bound) == (11, 62, 98)
     assert seven.bounds.vc_bound > 0.9
+    counts = [(len(m.support), seven.loo_bound(m)) for m in seven.machines]
+    assert (np.argmin(counts, axis=0).tolist(), counts[-1][1]) == ([1, 4], seven.y.sum())
     assert np.mean(seven.s.predict(seven.X_test) != seven.y_test) == approx(0.012, abs=5e-4)
 
 

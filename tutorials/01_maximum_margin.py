@@ -20,8 +20,8 @@ y = 2 * y - 1
 lines = [(np.array([1, 0.1]), -0.1), (np.array([0.4, 1]), 0.1), (np.array([2, 2]), 1.2)]
 
 _, ax = plt.subplots(layout="constrained")
-ax.plot(*X[y < 0].T, "s", label="y = −1")
-ax.plot(*X[y > 0].T, "o", label="y = +1")
+ax.plot(*X[y < 0].T, "s", color="tab:orange", label="y = −1")
+ax.plot(*X[y > 0].T, "o", color="tab:blue", label="y = +1")
 for (w, b), style in zip(lines, ["-", "--", ":"], strict=True):
     ax.axline((-b / w[0], 0), (0, -b / w[1]), color="black", linestyle=style)
     print(f"w = {w}, b = {b}: {np.sum(y * (X @ w + b) <= 0)} mistakes")

@@ -80,8 +80,9 @@ bounds, left_out = generalization(s), leave_one_out(s)
 print(bounds, left_out, sep="\n")
 
 # %% [markdown]
-# A loose bound could still be a good guide, if it were lowest in the right place. Along $C = 10$, both bounds rule out
-# the narrow kernels, but they favour a wider one than cross-validation does.
+# A loose bound could still be a good guide, if it were lowest in the right place. Along $C = 10$, neither is. The count
+# of support vectors favours a wider kernel than cross-validation does. Joachims's bound is lowest for the narrowest,
+# which always says no: there it is tight, and elsewhere it is loose by more than the kernels differ.
 
 # %%
 machines = [solve(SoftMargin(C=10, kernel=RBF(gamma=gamma)), X, y) for gamma in grid["gamma"]]

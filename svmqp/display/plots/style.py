@@ -93,7 +93,8 @@ def class_names(classes: Array) -> list[str]:
 def finish(ax: Any, title: str, *labels: str) -> Any:
     """The title, the axes' labels and the legend. None of it is read as TeX, since some of it is the user's."""
     figure, inches = ax.figure.figure, ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
-    small, roomy = inches < 3, isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
+    roomy = isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
+    small = inches < 3 and not roomy
     lines = [textwrap.fill(words(line, 400), max(int(inches * 14.5), 20)) for line in title.splitlines()]
     texts = [ax.set_title("\n".join(lines), fontsize=8 if small else 10)]
     texts += [getattr(ax, f"set_{axis}label")(label) for axis, label in zip("xyz", labels, strict=False)]
