@@ -83,3 +83,8 @@ def test_the_library_reports_saved_solutions_and_refuses_anything_else(tmp_path)
     assert re.search("&lt;source&gt;.*a &amp; b", (tmp_path / "page.html").read_text(encoding="utf-8"))
     with pytest.raises(InputError, match="got a str"):
         report("page.html", SoftMargin())
+
+
+def test_an_answer_from_no_installed_backend_has_a_page(tmp_path):
+    report(svmqp.path(SoftMargin(), X, y).at(1), page := tmp_path / "page.html")
+    assert headings(page)[0].startswith("optimal")

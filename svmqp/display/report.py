@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from svmqp.auditing.compare import Comparison
-from svmqp.backends import backend
+from svmqp.backends import backend, solvers
 from svmqp.display.gallery import Picture, Refutation, pictures, rendered
 from svmqp.errors import InputError
 from svmqp.files.text import File, write_text
@@ -146,7 +146,7 @@ def _points(kkt: KKTReport, answer: Answer | None) -> str:
 
 
 def _versions(result: Result) -> dict[str, str]:
-    used = [backend(s.solver) for s in solutions_of(result) if isinstance(s, Solution)]
+    used = [backend(s.solver) for s in solutions_of(result) if isinstance(s, Solution) and s.solver in solvers()]
     backends = {one.module: number for one in used if one.module and not one.native and (number := one.version())}
     return {"Python": platform.python_version()} | {name: version(name) for name in PACKAGES} | backends
 
