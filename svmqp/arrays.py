@@ -40,6 +40,15 @@ def as_matrix(X: Any, name: str = "X") -> Matrix:
     return matrix
 
 
+def size_of(X: Any) -> tuple[int, int]:
+    """Points and features, without converting X. Ragged rows count as 1 × 1, and are left for `as_matrix` to report."""
+    try:
+        shape = np.shape(X)
+    except ValueError:
+        return 1, 1
+    return math.prod(shape[:1]), math.prod(shape[1:])
+
+
 def as_vector(values: Any, name: str, length: int) -> Array:
     """A copy of one finite number a point."""
     vector = one_per_row(_floats(values, name), name, length)
@@ -74,6 +83,12 @@ def require_tol(tol: Any) -> None:
 def require_whole(name: str, value: Any, least: int) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_function(name: str, value: Any, of: str) -> None:
+    """Refuse an optional parameter that cannot be called."""
+    if value is not None and not callable(value):
+        raise InputError(f"{name} must be a function of {of}.")
 
 
 def require_choice(name: str, value: Any, choices: Any, advice: str = "") -> None:

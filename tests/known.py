@@ -14,7 +14,8 @@ CVXPY_BACKENDS = ["clarabel", "osqp", "scs", "highs", "piqp", "daqp"]
 
 
 def cases(name):
-    return [json.loads(line) for line in (Path(__file__).parent / "cases" / f"{name}.jsonl").read_text().splitlines()]
+    file = Path(__file__).parent / "cases" / f"{name}.jsonl"
+    return [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
 
 
 def floats(values):

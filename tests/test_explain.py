@@ -1,18 +1,17 @@
 """Worked solutions, and formulations as mathematics. What is printed is read back and evaluated."""
 
-import json
 import re
 import shutil
 import subprocess
 from dataclasses import FrozenInstanceError, dataclass
 from fractions import Fraction
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from formulas import evaluate, holds, lowered
+from known import cases
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from terminal import run, run_json, write_csv
@@ -50,9 +49,6 @@ TARGETS = {
 }
 WEIGHTS = np.array([1, 2, 1, 0, 3, 1])
 HOSTILE = ["<b>x_1$</b>", "50%", "a&b", r"\input{x}", "猫と犬" * 20, "é ß ~^#`` |*_", "a\nb\x1b[31m", "W" * 200]
-TEXTBOOK = [
-    json.loads(line) for line in (Path(__file__).parent / "cases/textbook.jsonl").read_text("utf-8").splitlines()
-]
 
 
 def standard(**kernel):
@@ -107,7 +103,7 @@ def test_xor_is_haykins():
         worked.text = ""
 
 
-@pytest.mark.parametrize("case", TEXTBOOK, ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", cases("textbook"), ids=lambda case: case["name"])
 def test_textbook_answers_and_what_is_not_unique(case):
     kernel = getattr(svmqp, case["kernel"])(**case["kernel_parameters"])
     parameters = {name: Fraction(value) if name == "C" else value for name, value in case["parameters"].items()}

@@ -33,10 +33,8 @@ def explain(
     save: Annotated[str | None, Option(metavar="FILE", help="Write it to a .txt, .md or .tex file.")] = None,
 ) -> Outcome:
     """Write a small problem out as a model answer."""
-    import pandas as pd
-
     import svmqp
-    from svmqp.arrays import dense, require_choice
+    from svmqp.arrays import require_choice
     from svmqp.cli.problem import load_problem
     from svmqp.cli.records import exact_record, solution_record
     from svmqp.files.text import write_text
@@ -47,10 +45,8 @@ def explain(
         raise InputError(f"The name {save} does not say which format to write. Use .txt, .md or .tex, or --format.")
     require_choice("--format", format, tuple(FORMATS.values()))
     problem = load_problem(source, model)
-    columns = problem.dataset.layout.columns
-    X = problem.X if columns is None else pd.DataFrame(dense(problem.X), columns=list(columns))
     with pictures.or_witness(problem):
-        worked = svmqp.explain(problem.svm, X, problem.y, without=without)
+        worked = svmqp.explain(problem.svm, problem.named_X, problem.y, without=without)
     s, document = worked.solution, getattr(worked, format).rstrip("\n")
     record = exact_record(s) if isinstance(s, svmqp.ExactSolution) else solution_record(s)
     record |= {"format": format, "document": document}

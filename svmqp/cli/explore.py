@@ -17,17 +17,12 @@ class OptionalData(DataOptions):
 
 def explore(source: OptionalData, model: ModelOptions) -> Outcome:
     """Add, drag and remove points in a window, and watch the answer follow."""
-    import pandas as pd
-
     import svmqp
-    from svmqp.arrays import dense
     from svmqp.cli.problem import MODELS, formulation, load_problem
 
     if source.data:
         problem = load_problem(source, model)
-        columns = problem.dataset.layout.columns
-        X = pd.DataFrame(dense(problem.X), columns=columns) if columns else problem.X
-        sketch = svmqp.explore(problem.svm, X, problem.y).sketch
+        sketch = svmqp.explore(problem.svm, problem.named_X, problem.y).sketch
     elif source == OptionalData():
         sketch = svmqp.explore(formulation(model, MODELS["soft"])).sketch
     else:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from svmqp.arrays import Array, Matrix, require_choice
+from svmqp.arrays import Array, Matrix, dense, require_choice
 from svmqp.cli.options import DataOptions, ModelOptions
 from svmqp.errors import InputError
 from svmqp.files.dataset import Dataset, Layout
@@ -41,6 +42,12 @@ class Problem:
     @property
     def X(self) -> Matrix:
         return self.dataset.X if self.scaling is None else self.scaling(self.dataset.X)
+
+    @property
+    def named_X(self) -> Any:
+        """For small data whose column names are to be shown."""
+        columns = self.dataset.layout.columns
+        return pd.DataFrame(dense(self.X), columns=list(columns)) if columns else self.X
 
     @property
     def y(self) -> Array | None:

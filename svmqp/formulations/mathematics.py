@@ -38,13 +38,13 @@ class Mathematics:
 
     def primal_rows(self) -> list[tuple[str, str]]:
         f = "w·φ(x)" if self.bias == "none" else self.f
-        return [("minimize", self.objective), *_rows("subject to", self.primal[1:]), ("where", f"f(x) = {f}")]
+        return [("minimize", self.objective), *headed("subject to", self.primal[1:]), ("where", f"f(x) = {f}")]
 
     def dual_rows(self) -> list[tuple[str, str]]:
         if not self.dual:
             return []
         objective = self.dual[0].replace("Kᵢⱼ", "(Kᵢⱼ + 1)") if self.bias == "penalized" else self.dual[0]
-        return [("maximize", objective), *_rows("subject to", [*self.dual[1:], *self.equalities.values()])]
+        return [("maximize", objective), *headed("subject to", [*self.dual[1:], *self.equalities.values()])]
 
     def in_notebook(self, svm: Any) -> str:
         weighted, kernel = getattr(svm, "class_weight", None) is not None, kernel_formula(svm.kernel)
@@ -57,7 +57,7 @@ class Mathematics:
             ("Primal: minimize", primal[0][1]),
             *primal[1:],
             *([("Dual: maximize", dual[0][1]), *dual[1:]] if dual else [("It has no dual.", "")]),
-            *_rows("with", [*self.where, inner, *filter(None, [",  ".join(parameters(svm))])]),
+            *headed("with", [*self.where, inner, *filter(None, [",  ".join(parameters(svm))])]),
             *[("and class weights", "Cᵢ = Csᵢ")] * weighted,
         ]
         return f"$$\\begin{{aligned}}\n{aligned(rows)}\n\\end{{aligned}}$$"
@@ -69,5 +69,6 @@ def parameters(svm: Any, numeral: Callable[[Any], str] = decimal) -> list[str]:
     return [f"{letter} = {numeral(value)}" for letter, value in values.items() if isinstance(value, Real)]
 
 
-def _rows(words: str, formulas: Sequence[str]) -> list[tuple[str, str]]:
+def headed(words: str, formulas: Sequence[str]) -> list[tuple[str, str]]:
+    """Rows of formulas, with the words before the first."""
     return [("" if k else words, formula) for k, formula in enumerate(formulas)]

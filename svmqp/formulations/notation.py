@@ -40,6 +40,10 @@ def latex(formula: str) -> str:
     return re.sub(" +(?=[ _^])", "", formula.translate(SYMBOLS)).strip()
 
 
+def in_dollars(formula: str) -> str:
+    return f"${latex(formula)}$"
+
+
 def aligned(rows: Iterable[tuple[str, str]]) -> str:
     """The body of an alignment, from rows of a few words and a formula."""
     lines = [(rf"&\text{{{words}}}\quad" if words else "&") + f" && {latex(formula)}" for words, formula in rows]

@@ -30,12 +30,16 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _new_crew() -> Crew:
+    threads = max((library["num_threads"] for library in _blas().info()), default=1)
+    return Crew(threads, ThreadPoolExecutor(threads), _blas().limit(limits=1))
+
+
 @contextmanager
 def cores() -> Iterator[Crew]:
     """Take over the linear algebra library's threads, for as many of our own. The last caller gives them back."""
     with _lock:
-        threads = max((library["num_threads"] for library in _blas().info()), default=1)
-        _held.append(_held[0] if _held else Crew(threads, ThreadPoolExecutor(threads), _blas().limit(limits=1)))
+        _held.append(_held[0] if _held else _new_crew())
     try:
         yield _held[0]
     finally:

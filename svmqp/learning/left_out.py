@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp.arrays import Array, Frozen
+from svmqp.arrays import Array, Frozen, require_function
 from svmqp.errors import InputError
 from svmqp.formatting import Summary, counted
 from svmqp.learning.bounds import has_free, margin_form
@@ -35,7 +35,7 @@ class LeaveOneOut(Frozen, Summary):
     def _facts(self) -> dict[str, str]:
         return {
             "wrong at every optimal b": f"{len(self.wrong_at_every_b):,}",
-            "solved again": f"{counted(self.solves, 'time')}",
+            "solved again": counted(self.solves, "time"),
         }
 
 
@@ -44,8 +44,7 @@ def leave_one_out(s: Solution, callback: Callable[[int, int], Any] | None = None
 
     `callback(done, total)` follows the solves.
     """
-    if callback is not None and not callable(callback):
-        raise InputError(f"callback must be a function of (done, total), not {callback!r}.")
+    require_function("callback", callback, "the solves done and their total")
     form = margin_form(s)
     data, slack = form.data, np.asarray(s.slack)
     alone = np.array([np.count_nonzero(form.live & (data.y == y)) == 1 for y in (-1, 1)])[(data.y > 0).astype(int)]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from svmqp.arrays import Array, as_vector, column_names, require_choice, require_whole
+from svmqp.arrays import Array, as_vector, column_names, require_choice, require_function, require_whole
 from svmqp.data import as_labels, as_points, as_weights
 from svmqp.errors import InputError, NotCertifiedWarning, SvmqpError
 from svmqp.formatting import Summary, counted, number
@@ -109,8 +109,7 @@ def tune(
         raise InputError("A precomputed kernel has no features to scale. Leave scale out.")
     if n_jobs == 0 or not isinstance(n_jobs, Integral | None):
         raise InputError(f"n_jobs (--jobs) must be a number of processes, or -1 for one a core, not {n_jobs!r}.")
-    if callback is not None and not callable(callback):
-        raise InputError("callback must be a function of the fits done and their total.")
+    require_function("callback", callback, "the fits done and their total")
     points = as_points(X)
     n = points.shape[0]
     classes, places = as_labels(y, n) if svm.task == "classification" else (None, as_vector(y, "y", n))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from svmqp.arrays import Array, require_choice, require_number, require_tol
+from svmqp.arrays import Array, require_choice, require_function, require_number, require_tol
 from svmqp.errors import InputError
 from svmqp.optimality.standard_form import StandardForm
 from svmqp.solving.progress import Round
@@ -46,11 +46,8 @@ class Settings:
             raise InputError(f"options must be a dict of the backend's own options, not {self.options!r}.")
         if self.options and self.solver == "auto":
             raise InputError("options belong to one backend. Name it with solver=.")
-        for name in ("stop", "callback"):
-            if getattr(self, name) is not None and not callable(getattr(self, name)):
-                raise InputError(
-                    f"{name} must be a function of a round{', such as Stop(gap=1e-3)' * (name == 'stop')}."
-                )
+        require_function("stop", self.stop, "a round, such as Stop(gap=1e-3)")
+        require_function("callback", self.callback, "a round")
 
     def starting_point(self, form: StandardForm) -> Array:
         if self.start is None:

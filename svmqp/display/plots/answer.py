@@ -16,8 +16,8 @@ from svmqp.display.plots.decision import (
     draw_points,
     draw_tube,
     edge_of,
-    signs_of,
     with_slack,
+    without_slack,
 )
 from svmqp.display.plots.staircase import margins
 from svmqp.display.plots.style import GREY, INK, axes, dots, finish, rings, tint
@@ -55,7 +55,7 @@ def solution(s: Solution | MulticlassSolution | ExactSolution, ax: Axes | None =
         labels.append("y" if regression else "f(x)")
     else:
         labels, view = _against_f(ax, s, X)
-    if any(finding.code == "zero-w" for finding in s.kkt.findings) and isinstance(s, Solution):
+    if isinstance(s, Solution) and any(finding.code == "zero-w" for finding in s.kkt.findings):
         view += "; w = 0, so f is the same everywhere"
     return finish(ax, f"{s._facts()['problem']}\n{s.status}{view}", *labels)
 
@@ -88,12 +88,12 @@ def _against_f(ax: Axes, s: Solution, X: Matrix) -> tuple[list[str], str]:
         ends = np.array([min(s.f.min(), y.min()), max(s.f.max(), y.max())])
         ax.plot(ends, ends, label="y = f(x)", **BOUNDARY)
         draw_tube(ax, ends, ends, edge)
-        points, free = np.column_stack([s.f, y]), np.column_stack([s.f, s.f + np.sign(y - s.f) * (edge or 0)])
+        points, free = np.column_stack([s.f, y]), np.column_stack([s.f, without_slack(s)])
         labels = ["f(x)", "y"]
     else:
         draw_levels(ax.axvline, edge)
         other, name = _across(s, X)
-        points, free = np.column_stack([s.f, other]), np.column_stack([signs_of(s) * (edge or 0), other])
+        points, free = np.column_stack([s.f, other]), np.column_stack([without_slack(s), other])
         labels = ["f(x)", name]
     draw_points(ax, s, points, np.stack([points, free], axis=1)[with_slack(s)])
     return (

@@ -23,7 +23,7 @@ def draw_plane(ax: Axes, s: Solution, points: Array, box: Array, size: int) -> N
     """Two features. Each slack runs from its point to the nearest place where the point would have none."""
     box = views.domain(s.model.kernel, points, box)
     lines, rows = draw_contours(ax, s, box, size), with_slack(s)
-    levels = signs_of(s)[rows] * (edge_of(s) or 0.0) + 0.0
+    levels = without_slack(s)[rows]
     unit = np.ones(2) if views.is_square(box[1] - box[0]) else box[1] - box[0]  # distances as they look on the page
     if s.w is not None and s.w.any() and not s.model.radial:  # a straight margin is known outside the frame too
         f = replace(s.model, columns=None).decision_function(box[0] + np.vstack([(0, 0), np.diag(box[1] - box[0])]))
@@ -47,12 +47,12 @@ def draw_curve(ax: Axes, s: Solution, x: Array, ends: Array) -> None:
     ax.plot(line, f, color=BLUE if task != "regression" else INK, linewidth=1.6, label="f(x)")
     if task == "regression":
         draw_tube(ax, line, f, edge)
-        height, free = s.data.y, s.f + np.sign(s.data.y - s.f) * (edge or 0)
+        height = s.data.y
     else:
         draw_levels(ax.axhline, edge)
-        height, free = s.f, signs_of(s) * (edge or 0)
+        height = s.f
     points = np.column_stack([x, height])
-    draw_points(ax, s, points, np.stack([points, np.column_stack([x, free])], axis=1)[with_slack(s)])
+    draw_points(ax, s, points, np.stack([points, np.column_stack([x, without_slack(s)])], axis=1)[with_slack(s)])
 
 
 def draw_contours(ax: Axes, s: Solution, box: Array, size: int) -> dict[float, Array]:
@@ -122,6 +122,12 @@ def edge_of(s: Solution) -> float | None:
 def signs_of(s: Solution) -> Array:
     assert s.data is not None
     return s.data.y
+
+
+def without_slack(s: Solution) -> Array:
+    """Where each point's slack would end: at its margin's value of f, or in regression at the tube's value of y."""
+    y, edge = signs_of(s), edge_of(s) or 0.0
+    return s.f + np.sign(y - s.f) * edge if s.model.task == "regression" else y * edge + 0.0
 
 
 def with_slack(s: Solution) -> Array:

@@ -42,10 +42,8 @@ def hulls(X: Any, y: Any, ax: Axes | None = None) -> Axes:
         s = solve(HardMargin(), data.X, data.y)
     except NotSeparableError as error:
         return witness(data, error.weights, ax)
-    ax, (points, labels) = axes(ax), views.projected(data.X, data.columns)
-    if data.X.shape[1] == 1:
-        points, labels = points * (1, 0), [labels[0], ""]
-    elif data.X.shape[1] > 2:
+    ax, (points, labels) = axes(ax), _on_the_page(data)
+    if data.X.shape[1] > 2:
         along, normal = s.f / s.norm, np.asarray(s.w) / s.norm
         rest = views.principal_components(dense(data.X) - np.outer(along, normal))[:, 0]
         points, labels = np.column_stack([along, rest]), ["along w", "the most spread across w"]
@@ -67,9 +65,7 @@ def hulls(X: Any, y: Any, ax: Axes | None = None) -> Axes:
 
 def witness(data: Data, weights: Array, ax: Axes | None = None) -> Axes:
     """The proof that a hard margin has no solution."""
-    ax, (points, labels) = axes(ax), views.projected(data.X, data.columns)
-    if data.X.shape[1] == 1:
-        points, labels = points * (1, 0), [labels[0], ""]
+    ax, (points, labels) = axes(ax), _on_the_page(data)
     views.show(ax, views.frame(points))
     return finish(ax, draw_witness(ax, data, points, weights), *labels)
 
@@ -90,6 +86,12 @@ def draw_witness(ax: Any, data: Data, points: Array, weights: Array) -> str:
         )
     ax.scatter(*common, marker="*", s=220, color=RED, edgecolors=INK, zorder=6, label="a point in both hulls")
     return "Not separable: one point is a mixture of each class"
+
+
+def _on_the_page(data: Data) -> tuple[Array, list[str]]:
+    """One feature stays on a line, where its hulls are intervals."""
+    points, labels = views.projected(data.X, data.columns)
+    return (points * (1, 0), [labels[0], ""]) if data.X.shape[1] == 1 else (points, labels)
 
 
 def _classes(ax: Axes, data: Data, points: Array, hull: bool = True) -> None:

@@ -14,7 +14,7 @@ from svmqp.errors import InputError
 from svmqp.formatting import counted
 from svmqp.learning.multiclass import MulticlassSolution
 from svmqp.optimality.report import CONDITIONS, KKTReport
-from svmqp.solving.exact import ExactSolution, in_floats
+from svmqp.solving.exact import in_floats
 from svmqp.solving.solution import Solution
 
 PLACES = {"classification": "y f(x)", "regression": "residual y − f(x)", "novelty": "decision value f(x)"}
@@ -44,6 +44,7 @@ def kkt(result: Any, ax: Axes | None = None) -> Axes:
     An optimal answer lies on the staircase, and each violator is a cross. A problem that has no multiplier for each
     point shows the residual of each of its constraints and variables instead.
     """
+    result = in_floats(result)
     report, ax = report_of(result), axes(ax)
     points = points_of(result)
     labels = _residuals(ax, report) if points is None or points.height is None else draw_staircase(ax, report, points)
@@ -52,6 +53,7 @@ def kkt(result: Any, ax: Axes | None = None) -> Axes:
 
 def margins(result: Any, ax: Axes | None = None) -> Axes:
     """A histogram of y f(x) for each class, or of the residuals or decision values where there are no classes."""
+    result = in_floats(result)
     points = points_of(result)
     if points is None:
         raise InputError("This result keeps no targets, so it has no margins. For a loaded solution, solve it again.")
@@ -71,8 +73,8 @@ def margins(result: Any, ax: Axes | None = None) -> Axes:
 
 
 def report_of(result: Any) -> KKTReport:
-    style.require(result, Solution | MulticlassSolution | ExactSolution | KKTReport, "solve, exact, verify or check")
-    return result if isinstance(result, KKTReport) else in_floats(result).kkt
+    style.require(result, Solution | MulticlassSolution | KKTReport, "solve, exact, verify or check")
+    return result if isinstance(result, KKTReport) else result.kkt
 
 
 def verdict_of(report: KKTReport) -> str:
@@ -84,8 +86,8 @@ def verdict_of(report: KKTReport) -> str:
     return "\n".join(lines)
 
 
-def points_of(result: Any) -> Points | None:
-    report, s = report_of(result), in_floats(result)
+def points_of(s: Any) -> Points | None:
+    report = report_of(s)
     if report.task is not None:
         task, found = report.task, report.columns
         y, f, edge = report.staircase["y"], found["f"], report.staircase["edge"]

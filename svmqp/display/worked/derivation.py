@@ -12,7 +12,7 @@ from svmqp.display.worked.document import Block, Formulas, Heading, Paragraph, Q
 from svmqp.display.worked.numerals import Term
 from svmqp.display.worked.optimum import Optimum
 from svmqp.formulations import Formulation
-from svmqp.formulations.mathematics import parameters
+from svmqp.formulations.mathematics import headed, parameters
 from svmqp.formulations.notation import kernel_formula, sub
 from svmqp.solving.exact.rational import fraction
 
@@ -136,9 +136,7 @@ def dual(o: Optimum) -> Iterator[Block]:
     yield Paragraph("With the numbers in:")
     constraints = [*_bounds(o), *(f"{show.sum(left)} = {show(total)}" for left, total in equalities(o))]
     constraints += ["βᵢ = αᵢ − αᵢ*"] * (len(o.stars) > 1)
-    yield Formulas(
-        ("maximize", f"Q = {_objective(o)}"), *(("" if k else "subject to", c) for k, c in enumerate(constraints))
-    )
+    yield Formulas(("maximize", f"Q = {_objective(o)}"), *headed("subject to", constraints))
 
 
 def _objective(o: Optimum) -> str:

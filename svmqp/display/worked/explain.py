@@ -1,8 +1,6 @@
 """Solve a small problem, and put the sections of its model answer together."""
 
-import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from numbers import Integral
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp.arrays import size_of
 from svmqp.display.worked.answer import bias, function, multipliers
 from svmqp.display.worked.derivation import dual, gram, lagrangian, primal, problem
 from svmqp.display.worked.document import Block, Heading, Paragraph
@@ -110,10 +109,7 @@ def _require_row(row: Any, weight: Any) -> None:
 
 
 def _require_small(X: Any) -> None:
-    shape: tuple[int, ...] = ()
-    with suppress(ValueError):  # ragged rows, which the usual checks report
-        shape = np.shape(X)
-    n, width = math.prod(shape[:1]), math.prod(shape[1:])
+    n, width = size_of(X)
     if n > MOST_POINTS or width > MOST_FEATURES:
         raise InputError(
             f"X is {n:,} × {width:,}, and the limit for a worked solution is {MOST_POINTS} points with "

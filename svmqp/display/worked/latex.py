@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from svmqp.display.worked.document import WIDTH, Block, Formulas, Heading, Paragraph, Table, inline
-from svmqp.formulations.notation import aligned, latex
+from svmqp.formulations.notation import aligned, in_dollars
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=2.2cm]{geometry}
@@ -28,7 +28,7 @@ def _block(block: Block) -> str:
         case Heading():
             return rf"\subsection*{{{block.text}}}"
         case Paragraph():
-            return block.render(_formula, _typewritten)
+            return block.render(in_dollars, _typewritten)
         case Formulas():
             body = aligned(block.lines(WIDTH - 8))
             return f"\\nopagebreak\\vspace{{-1.8em}}\n\\begin{{alignat*}}{{2}}\n{body}\n\\end{{alignat*}}"
@@ -37,13 +37,9 @@ def _block(block: Block) -> str:
 
 
 def _table(rows: list[tuple[str, ...]]) -> str:
-    head, *body = (" & ".join(inline(cell, _formula) for cell in row) + r" \\" for row in rows)
+    head, *body = (" & ".join(inline(cell, in_dollars) for cell in row) + r" \\" for row in rows)
     start = rf"\begin{{center}}\begin{{tabular}}{{{'r' * len(rows[0])}}}"
     return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}\end{center}"])
-
-
-def _formula(formula: str) -> str:
-    return f"${latex(formula)}$"
 
 
 def _typewritten(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from svmqp.display.worked.document import WIDTH, Block, Formulas, Heading, Paragraph, Table, inline
-from svmqp.formulations.notation import aligned, latex
+from svmqp.formulations.notation import aligned, in_dollars
 
 
 def as_markdown(title: str, blocks: Iterable[Block]) -> str:
@@ -16,7 +16,7 @@ def _block(block: Block) -> str:
         case Heading():
             return f"## {block.text}"
         case Paragraph():
-            return block.render(_formula, _code)
+            return block.render(in_dollars, _code)
         case Formulas():
             body = aligned(block.lines(WIDTH))
             return f"$$\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n$$"
@@ -25,13 +25,9 @@ def _block(block: Block) -> str:
 
 
 def _table(rows: list[tuple[str, ...]]) -> str:
-    lines = [[inline(cell, _formula) for cell in row] for row in rows]
+    lines = [[inline(cell, in_dollars) for cell in row] for row in rows]
     lines.insert(1, ["--:"] * len(rows[0]))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _formula(formula: str) -> str:
-    return f"${latex(formula)}$"
 
 
 def _code(text: str) -> str:

@@ -34,7 +34,7 @@ class Numerals:
         if value.numerator * value.denominator <= LONGEST:
             return str(value)
         digits = DIGITS.divide(value.numerator, value.denominator)
-        return _first_digits(digits) if digits != value else _first_digits(digits.normalize()).replace("…", "")
+        return _scientific(digits, "…") if digits != value else _scientific(digits.normalize(), "")
 
     def cells(self, values: Iterable[Any]) -> list[str]:
         return [f"${self(value)}$" for value in values]
@@ -75,7 +75,7 @@ class Numerals:
         inside = square.numerator * square.denominator
         if inside > 10**9:
             wide = Context(prec=30)
-            return _first_digits(DIGITS.plus(wide.sqrt(wide.divide(square.numerator, square.denominator))))
+            return _scientific(DIGITS.plus(wide.sqrt(wide.divide(square.numerator, square.denominator))), "…")
         factor = next(k for k in range(math.isqrt(inside), 0, -1) if inside % k**2 == 0)
         top, bottom = Fraction(factor, square.denominator).as_integer_ratio()
         return f"{top if top > 1 else ''}√{inside // factor**2}{f'/{bottom}' if bottom > 1 else ''}"
@@ -89,6 +89,6 @@ def terminates(value: Fraction) -> bool:
     return 10**10 % value.denominator == 0
 
 
-def _first_digits(value: Decimal) -> str:
+def _scientific(value: Decimal, ellipsis: str) -> str:
     power = 0 if -5 < value.adjusted() < 5 else value.adjusted()
-    return f"{value.scaleb(-power):f}…" + (f"×10{sup(power)}" if power else "")
+    return f"{value.scaleb(-power):f}{ellipsis}" + (f"×10{sup(power)}" if power else "")

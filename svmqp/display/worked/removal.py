@@ -17,8 +17,8 @@ def removal(old: Optimum, new: Optimum, row: int) -> Iterator[Block]:
     before, after = _quantities(old), _quantities(new)
     after |= {f"${old.name(j)}$": "gone" for j in old.variables if form.point[j] == row}
     yield Table({"quantity": list(before), "with": list(before.values()), "without": [after[name] for name in before]})
-    if polynomial(old):
-        yield Formulas(("with", f"f(x) = {polynomial(old)}"), ("without", f"f(x) = {polynomial(new)}"))
+    if f := polynomial(old):
+        yield Formulas(("with", f"f(x) = {f}"), ("without", f"f(x) = {polynomial(new)}"))
     said = f"At the point that was left out, $f$ was ${show(old.f[row])}$ and is now ${show(new.f[row])}$."
     if form.data.classes is not None:
         right = (new.f[row] > 0) == (form.data.y[row] > 0)

@@ -1,6 +1,5 @@
 """A problem read as fractions: the data, the parameters, the Gram matrix and the standard form."""
 
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from svmqp.arrays import Array, read_only
+from svmqp.arrays import Array, read_only, size_of
 from svmqp.data import Data
 from svmqp.errors import IndefiniteKernelError, InputError
 from svmqp.formulations import Formulation
@@ -157,11 +156,7 @@ def _unrounded(values: Any) -> Array:
 
 
 def _require_small(X: Any) -> None:
-    try:
-        shape = np.shape(X)
-    except ValueError:  # ragged rows, which the usual checks report
-        return
-    points, features = math.prod(shape[:1]), math.prod(shape[1:])
+    points, features = size_of(X)
     if points > MOST_POINTS or features > MOST_FEATURES:
         raise InputError(
             f"X is {points:,} × {features:,}, and the limit for an exact answer is {MOST_POINTS} points with "
